@@ -1,0 +1,20 @@
+/* A queue of bytes, for libuv callbacks, which may not use Lua's buffers. */
+#ifndef CCM_BUFFER_H
+#define CCM_BUFFER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Zero it to start. */
+typedef struct {
+  char *bytes;
+  size_t length, capacity;
+} ccm_buffer;
+
+/* False if memory ran out. */
+bool ccm_buffer_append(ccm_buffer *buffer, const char *bytes, size_t length);
+
+/* Empties the buffer and frees its memory. */
+void ccm_buffer_clear(ccm_buffer *buffer);
+
+#endif

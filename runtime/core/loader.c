@@ -1,0 +1,84 @@
+/* Where `require` looks: the binary itself, then lib/ccm beside it, then the system's Lua folders.
+ * Never the current folder, which may be a stranger's repository. */
+#include <lauxlib.h>
+#include <limits.h>
+#include <string.h>
+#include <uv.h>
+
+#include "core/core.h"
+
+static const luaL_Reg built_in[] = {
+    {"native.clock", luaopen_native_clock},       {"native.fs", luaopen_native_fs},
+    {"native.guard", luaopen_native_guard},       {"native.json", luaopen_native_json},
+    {"native.listener", luaopen_native_listener}, {"native.loader", luaopen_native_loader},
+    {"native.process", luaopen_native_process},   {"native.stdout", luaopen_native_stdout},
+    {"native.stream", luaopen_native_stream},     {"native.supervisor", luaopen_native_supervisor},
+    {"native.system", luaopen_native_system},     {0},
+};
+
+static int search_embedded(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1);
+  for (const luaL_Reg *module = built_in; module->name != NULL; module++) {
+    if (strcmp(module->name, name) != 0) continue;
+    lua_pushcfunction(L, module->func);
+    return 1;
+  }
+  for (const ccm_embedded_module *module = ccm_embedded_modules; module->name != NULL; module++) {
+    if (strcmp(module->name, name) != 0) continue;
+    if (luaL_loadbufferx(L, module->bytecode, module->size, name, "b") != LUA_OK) lua_error(L);
+    return 1;
+  }
+  return 0;
+}
+
+static int list_embedded(lua_State *L) {
+  lua_newtable(L);
+  for (int i = 0; ccm_embedded_modules[i].name != NULL; i++) {
+    lua_pushstring(L, ccm_embedded_modules[i].name);
+    lua_rawseti(L, -2, i + 1);
+  }
+  return 1;
+}
+
+int luaopen_native_loader(lua_State *L) {
+  static const luaL_Reg functions[] = {{"find", search_embedded}, {"list", list_embedded}, {0}};
+  luaL_newlib(L, functions);
+  return 1;
+}
+
+/* Sets package[field] to `own`, under the install prefix, and the absolute entries of `system`. */
+static void set_search_path(lua_State *L, const char *field, const char *own, const char *system) {
+  char binary[PATH_MAX] = "";
+  size_t size = sizeof binary;
+  uv_exepath(binary, &size);
+  const char *name = strrchr(binary, '/');
+
+  luaL_Buffer path;
+  luaL_buffinit(L, &path);
+  luaL_addlstring(&path, binary, name != NULL ? (size_t)(name - binary) : 0);
+  luaL_addstring(&path, own);
+  while (*system != '\0') {
+    size_t length = strcspn(system, ";");
+    if (*system == '/') {
+      luaL_addchar(&path, ';');
+      luaL_addlstring(&path, system, length);
+    }
+    system += length + (system[length] == ';');
+  }
+  luaL_pushresult(&path);
+  lua_setfield(L, -2, field);
+}
+
+void ccm_loader_install(lua_State *L) {
+  lua_getglobal(L, "package");
+  set_search_path(L, "path", "/../lib/ccm/?.lua", LUA_PATH_DEFAULT);
+  set_search_path(L, "cpath", "/../lib/ccm/?.so", LUA_CPATH_DEFAULT);
+  lua_getfield(L, -1, "searchers");
+  for (lua_Integer i = luaL_len(L, -1); i >= 2; i--) { /* package.preload stays first */
+    lua_rawgeti(L, -1, i);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_pushcfunction(L, search_embedded);
+  lua_rawseti(L, -2, 2);
+  lua_pop(L, 2);
+}

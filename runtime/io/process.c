@@ -1,0 +1,193 @@
+/* Child processes. Each leads a process group, and closing it ends the whole group. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ccm/handle.h"
+#include "ccm/stream.h"
+#include "ccm/task.h"
+#include "core/core.h"
+
+enum { MAX_DESCRIPTORS = 4, CHECK_MILLISECONDS = 5, CHECKS_BEFORE_KILL = 60 };
+
+typedef struct {
+  uv_process_t handle;
+  uv_timer_t reaper; /* real time: the child does not share a virtual clock */
+  ccm_link link;     /* in `groups` while there may be a group to end */
+  bool running;
+  int code, checks;
+  ccm_condition exited;
+} process;
+
+static ccm_link groups;
+
+static bool signal_group(process *self, int signal_number) {
+  if (self->link.next == NULL) return false;
+  if (kill(-self->handle.pid, signal_number) == 0) return true;
+  ccm_list_remove(&self->link); /* the number may be somebody else's from now on */
+  return false;
+}
+
+static void kill_all_groups(void) {
+  for (ccm_link *link = groups.next; link != NULL && link != &groups; link = link->next) {
+    kill(-CCM_OWNER(link, process, link)->handle.pid, SIGKILL);
+  }
+}
+
+static void on_process_exit(uv_process_t *handle, int64_t status, int signal_number) {
+  process *self = (process *)handle;
+  self->running = false;
+  self->code = signal_number != 0 ? 128 + signal_number : (int)status;
+  signal_group(self, 0);
+  ccm_notify(&self->exited);
+}
+
+static void on_handle_closed(uv_handle_t *handle) {
+  free(handle);
+}
+
+static void on_reaper_closed(uv_handle_t *reaper) {
+  process *self = CCM_OWNER(reaper, process, reaper);
+  uv_close((uv_handle_t *)&self->handle, on_handle_closed);
+}
+
+static void reap(uv_timer_t *reaper) {
+  process *self = CCM_OWNER(reaper, process, reaper);
+  if (++self->checks == CHECKS_BEFORE_KILL) {
+    signal_group(self, SIGKILL);
+    ccm_list_remove(&self->link);
+  }
+  if (signal_group(self, 0) || (self->running && self->checks < 2 * CHECKS_BEFORE_KILL)) return;
+  uv_close((uv_handle_t *)reaper, on_reaper_closed);
+}
+
+static void release(void *object) {
+  process *self = object;
+  if (self->handle.loop == NULL) {
+    free(self);
+    return;
+  }
+  ccm_notify(&self->exited);
+  uv_timer_init(uv_default_loop(), &self->reaper);
+  if (signal_group(self, SIGTERM)) {
+    uv_timer_start(&self->reaper, reap, CHECK_MILLISECONDS, CHECK_MILLISECONDS);
+  } else {
+    uv_close((uv_handle_t *)&self->reaper, on_reaper_closed);
+  }
+}
+
+static int process_wait(lua_State *L);
+
+static const ccm_type process_type = {"process", (const luaL_Reg[]){{"wait", process_wait}, {0}},
+                                      sizeof(process), release};
+
+static int finish_wait(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  process *self = ccm_handle_check(L, 1, &process_type);
+  if (self->running) return ccm_wait(L, &self->exited, CCM_FOREVER, finish_wait);
+  lua_pushinteger(L, self->code);
+  return 1;
+}
+
+static int process_wait(lua_State *L) {
+  return finish_wait(L, LUA_OK, 0);
+}
+
+/* Pushes a NULL-ended array of the strings in the list at `index`, which must stay on the stack. */
+static char **push_strings(lua_State *L, int index) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  size_t count = lua_rawlen(L, index);
+  char **strings = lua_newuserdatauv(L, (count + 1) * sizeof *strings, 0);
+  for (size_t i = 0; i < count; i++) {
+    size_t size = 0;
+    bool is_string = lua_rawgeti(L, index, (lua_Integer)i + 1) == LUA_TSTRING;
+    strings[i] = is_string ? (char *)lua_tolstring(L, -1, &size) : NULL;
+    if (!is_string || strlen(strings[i]) != size) {
+      luaL_error(L, "a command's arguments and variables must be strings without NUL bytes");
+    }
+    lua_pop(L, 1);
+  }
+  strings[count] = NULL;
+  return strings;
+}
+
+enum { IGNORE, INHERIT, STDOUT, PIPE, SOCKET };
+static const char *const mode_names[] = {"ignore", "inherit", "stdout", "pipe", "socket", NULL};
+
+/* Fills in stdio[fd], and adds our end, if there is one, to the table on top of the stack. */
+static int prepare_descriptor(lua_State *L, int mode, int fd, uv_stdio_container_t *stdio) {
+  if (mode == INHERIT) stdio[fd] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = fd}};
+  if (mode == STDOUT) stdio[fd] = stdio[STDOUT_FILENO];
+  if (mode != PIPE && mode != SOCKET) return 0;
+
+  uv_pipe_t *ours = ccm_stream_new(L);
+  ccm_handle_tie(L, -1, ccm_task_handles());
+  lua_rawseti(L, -2, fd);
+  if (mode == SOCKET) {
+    stdio[fd].flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE;
+    stdio[fd].data.stream = (uv_stream_t *)ours;
+    return 0;
+  }
+  /* UV_CREATE_PIPE makes a socket, which a child cannot open as /dev/stderr. */
+  uv_file ends[2];
+  int error = uv_pipe(ends, 0, 0), theirs = fd == STDIN_FILENO ? 0 : 1;
+  if (error != 0) return error;
+  stdio[fd] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = ends[theirs]}};
+  return uv_pipe_open(ours, ends[1 - theirs]);
+}
+
+/* spawn(argv, descriptors, environment?, folder?, keep_running?) -> process, pid, streams */
+static int process_spawn(lua_State *L) {
+  enum { ARGV = 1, DESCRIPTORS, ENVIRONMENT, FOLDER, KEEP_RUNNING };
+  lua_settop(L, KEEP_RUNNING);
+  uv_stdio_container_t stdio[MAX_DESCRIPTORS] = {0};
+  uv_process_options_t options = {.exit_cb = on_process_exit,
+                                  .flags = UV_PROCESS_DETACHED,
+                                  .cwd = luaL_optstring(L, FOLDER, NULL),
+                                  .stdio = stdio,
+                                  .stdio_count = (int)luaL_len(L, DESCRIPTORS)};
+  luaL_argcheck(L, options.stdio_count <= MAX_DESCRIPTORS, DESCRIPTORS, "too many");
+  int modes[MAX_DESCRIPTORS] = {0};
+  for (int fd = 0; fd < options.stdio_count; fd++) {
+    lua_rawgeti(L, DESCRIPTORS, fd + 1);
+    modes[fd] = luaL_checkoption(L, -1, NULL, mode_names);
+  }
+  options.args = push_strings(L, ARGV);
+  options.file = options.args[0];
+  luaL_argcheck(L, options.file != NULL, ARGV, "the command is empty");
+  if (!lua_isnil(L, ENVIRONMENT)) options.env = push_strings(L, ENVIRONMENT);
+
+  process *self = ccm_handle_new(L, &process_type);
+  int handle = lua_gettop(L);
+  ccm_handle_tie(L, handle, ccm_task_handles());
+  lua_newtable(L);
+  int error = 0;
+  for (int fd = 0; fd < options.stdio_count && error == 0; fd++) {
+    error = prepare_descriptor(L, modes[fd], fd, stdio);
+  }
+  if (error == 0) error = uv_spawn(uv_default_loop(), &self->handle, &options);
+  for (int fd = 0; fd < options.stdio_count; fd++) {
+    if (modes[fd] == PIPE && stdio[fd].flags != UV_IGNORE) close(stdio[fd].data.fd);
+  }
+  if (error != 0) {
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) ccm_handle_close(L, -1);
+    ccm_handle_close(L, handle);
+    return ccm_push_failure(L, error);
+  }
+  self->running = true;
+  if (!lua_toboolean(L, KEEP_RUNNING)) ccm_list_append(&groups, &self->link);
+  lua_pushinteger(L, self->handle.pid);
+  lua_insert(L, -2);
+  return 3;
+}
+
+int luaopen_native_process(lua_State *L) {
+  static const luaL_Reg functions[] = {{"spawn", process_spawn}, {0}};
+  ccm_shutdown_on_abort(kill_all_groups);
+  uv_disable_stdio_inheritance(); /* what ccm inherited is not its children's to keep open */
+  for (int fd = 0; fd <= 2; fd++) fcntl(fd, F_SETFD, 0); /* os.execute and io.popen need these */
+  luaL_newlib(L, functions);
+  return 1;
+}

@@ -1,0 +1,53 @@
+/* Starts Lua, runs the module ccm.main as the first task, and exits with its result. */
+#include <fcntl.h>
+#include <lauxlib.h>
+#include <lualib.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/core.h"
+
+/* A closed stdout would otherwise become whichever file is opened next. */
+static void fill_standard_descriptors(void) {
+  for (int fd = 0; fd <= STDERR_FILENO; fd++) {
+    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) _exit(1);
+  }
+}
+
+static int run(lua_State *L) {
+  char **argv = lua_touserdata(L, 1);
+  lua_pushboolean(L, true);
+  lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
+  luaL_openlibs(L);
+  ccm_loader_install(L);
+
+  lua_newtable(L);
+  for (int i = 0; argv[i] != NULL; i++) {
+    lua_pushstring(L, argv[i]);
+    lua_rawseti(L, -2, i);
+  }
+  lua_setglobal(L, "arg");
+
+  lua_getglobal(L, "require");
+  lua_pushliteral(L, "ccm.main");
+  lua_call(L, 1, 1);
+  ccm_task_run_main(L);
+  return 1;
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  fill_standard_descriptors();
+  ccm_shutdown_catch_signals();
+  ccm_clock_start();
+
+  lua_State *L = ccm_guard_new_state();
+  lua_pushcfunction(L, run);
+  lua_pushlightuserdata(L, argv);
+  lua_pcall(L, 1, 1, 0);
+  int code = lua_isinteger(L, -1) ? (int)lua_tointeger(L, -1) : 1;
+  if (lua_type(L, -1) == LUA_TSTRING) fprintf(stderr, "ccm: %s\n", lua_tostring(L, -1));
+
+  ccm_shutdown_finish();
+  return code;
+}

@@ -1,0 +1,91 @@
+/* The relay's control socket: private from its first moment, and closed to other users. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "ccm/handle.h"
+#include "ccm/stream.h"
+#include "ccm/task.h"
+#include "core/core.h"
+
+typedef struct {
+  uv_pipe_t pipe;
+  bool has_caller; /* libuv takes no other until this one has been accepted */
+  ccm_condition called;
+} listener;
+
+static void on_closed(uv_handle_t *handle) {
+  free(handle);
+}
+
+static void release(void *object) {
+  ccm_notify(&((listener *)object)->called);
+  uv_close(object, on_closed); /* also removes the socket's file */
+}
+
+static void on_connection(uv_stream_t *handle, int error) {
+  listener *self = (listener *)handle;
+  if (error != 0) return;
+  self->has_caller = true;
+  ccm_notify(&self->called);
+}
+
+static bool is_own_user(const uv_pipe_t *caller) {
+  uv_os_fd_t fd = -1;
+  uv_fileno((const uv_handle_t *)caller, &fd);
+#ifdef __linux__
+  struct ucred peer;
+  socklen_t size = sizeof peer;
+  return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+#else
+  uid_t user;
+  gid_t group;
+  return getpeereid(fd, &user, &group) == 0 && user == geteuid();
+#endif
+}
+
+static int listener_accept(lua_State *L);
+
+static const ccm_type listener_type = {
+    "listener", (const luaL_Reg[]){{"accept", listener_accept}, {0}}, sizeof(listener), release};
+
+static int finish_accept(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  listener *self = ccm_handle_check(L, 1, &listener_type);
+  if (self->has_caller) {
+    uv_pipe_t *caller = ccm_stream_new(L);
+    self->has_caller = false;
+    int error = uv_accept((uv_stream_t *)&self->pipe, (uv_stream_t *)caller);
+    if (error == 0 && is_own_user(caller)) return 1;
+    ccm_handle_close(L, -1);
+    lua_pop(L, 1);
+  }
+  return ccm_wait(L, &self->called, CCM_FOREVER, finish_accept);
+}
+
+static int listener_accept(lua_State *L) {
+  return finish_accept(L, LUA_OK, 0);
+}
+
+static int listener_listen(lua_State *L) {
+  const char *path = luaL_checkstring(L, 1);
+  if (strlen(path) >= sizeof((struct sockaddr_un){0}).sun_path) { /* libuv would cut it short */
+    return ccm_push_failure(L, UV_ENAMETOOLONG);
+  }
+  listener *self = ccm_handle_new(L, &listener_type);
+  uv_pipe_init(uv_default_loop(), &self->pipe, false);
+  mode_t mask = umask(0177);
+  int error = uv_pipe_bind(&self->pipe, path);
+  umask(mask);
+  if (error == 0) error = uv_listen((uv_stream_t *)&self->pipe, SOMAXCONN, on_connection);
+  return error == 0 ? 1 : ccm_push_failure(L, error);
+}
+
+int luaopen_native_listener(lua_State *L) {
+  static const luaL_Reg functions[] = {{"listen", listener_listen}, {0}};
+  luaL_newlib(L, functions);
+  return 1;
+}
