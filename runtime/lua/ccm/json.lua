@@ -1,0 +1,113 @@
+-- JSON: lua-cjson decodes, with exact integers and nil for null; encoding is sorted and valid UTF-8.
+
+local errors = require "ccm.errors"
+local native = require "native.json"
+
+local MAX_BYTES = 64 << 20
+local MAX_DEPTH = 100
+
+local json = {
+  ---Stands for null in a list, where nil would end the list. A null member of an object is nil.
+  null = native.null,
+  encode = native.encode,
+}
+
+---Marks a table as a list, so that it is written as [] when it is empty.
+---@generic T: table
+---@param items? T
+---@return T
+function json.list(items)
+  return setmetatable(items or {}, native.list)
+end
+
+local cjson
+
+---@param text string
+---@return boolean ok, any value
+local function parse(text)
+  if not cjson then
+    cjson = require("cjson").new()
+    cjson.decode_invalid_numbers(false)
+    cjson.decode_max_depth(MAX_DEPTH)
+  end
+  return pcall(cjson.decode, text)
+end
+
+---Replaces each escaped half of a surrogate pair that stands alone, which lua-cjson refuses.
+---@param text string
+---@return string
+local function without_lone_surrogates(text)
+  local pair_ends = 0
+  return (
+    text
+      :gsub("()\\(.)", function(at, letter)
+        if letter ~= "u" or at < pair_ends or not text:find("^[dD][89a-fA-F]%x%x", at + 2) then
+          return nil
+        elseif text:find("^[89abAB]%x%x\\u[dD][c-fC-F]", at + 3) then
+          pair_ends = at + 12
+          return nil
+        end
+        return "\u{FFFD}\254" -- the four digits go in the second pass
+      end)
+      :gsub("\254%x%x%x%x", "")
+  )
+end
+
+---Turns long integers into marked strings, which native.tidy turns into exact integers.
+---@param text string
+---@return string
+local function with_long_integers_marked(text)
+  local pieces, copied, at, in_string = {}, 1, 1, false
+  while true do
+    local start = text:find(in_string and '["\\]' or '["%d-]', at)
+    if not start then
+      return table.concat(pieces) .. text:sub(copied)
+    end
+    local token = text:match("^\\.", start) or text:match("^[%d.eE+-]+", start) or '"'
+    in_string = in_string ~= (token == '"')
+    at = start + #token
+    if #token > 15 and math.type(tonumber(token)) == "integer" then
+      pieces[#pieces + 1] = text:sub(copied, start - 1) .. '"\255' .. token .. '"'
+      copied = at
+    end
+  end
+end
+
+---Raises a transient error for text that is not JSON, is over 64 MiB, or is nested over 100 deep.
+---@param text string
+---@return any
+function json.decode(text)
+  if type(text) ~= "string" then
+    error(("json.decode needs a string, not a %s"):format(type(text)), 2)
+  elseif #text > MAX_BYTES then
+    errors.raise("transient", "%d bytes of JSON are over the limit of 64 MiB", #text)
+  elseif text:find("^\u{FEFF}") then
+    text = text:sub(4)
+  end
+  local ok, value = parse(text)
+  if not ok and value:find("unicode escape", 1, true) then
+    text = without_lone_surrogates(native.repair(text))
+    ok, value = parse(text)
+  end
+  if not ok then
+    local near = math.max(1, (tonumber(value:match("character (%d+)")) or 1) - 20)
+    local excerpt = native.encode(text:sub(near, near + 60))
+    errors.raise("transient", "invalid JSON: %s, in %s", value:gsub("^%u", string.lower), excerpt)
+  end
+  local tidied, lossy = native.tidy(value)
+  if lossy then
+    return (native.tidy(select(2, parse(with_long_integers_marked(native.repair(text)))), true))
+  end
+  return tidied
+end
+
+---The `:json()` method of a reply or a result that keeps its text in `field`.
+---@param field string
+---@return fun(self: table): any
+function json.method(field)
+  return function(self)
+    return json.decode(self[field])
+  end
+end
+
+return json

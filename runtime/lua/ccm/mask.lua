@@ -1,0 +1,136 @@
+-- Hides tokens and passwords in text that is about to be shown or saved.
+
+local mask = {}
+
+local HIDDEN = "***"
+local SHORTEST_SECRET = 8
+
+-- Tokens that announce themselves: a plain hint to look for, the shape, and the least length.
+local SHAPES = {
+  { "gh", "%f[%w]gh[pousr]_[%w_]+", 20 },
+  { "github_pat_", "github_pat_[%w_]+", 20 },
+  { "glpat-", "glpat%-[%w_-]+", 20 },
+  { "npm_", "%f[%w]npm_%w+", 36 },
+  { "sk-", "%f[%w]sk%-[%w_-]+", 24 },
+  { "k_live_", "%f[%w][sr]k_live_%w+", 20 },
+  { "xox", "%f[%w]xox%l%-[%w-]+", 16 },
+  { "IA", "%f[%w]A[KS]IA[%u%d]+", 20 },
+  { "AIza", "%f[%w]AIza[%w_-]+", 35 },
+  { "eyJ", "%f[%w_-]eyJ[%w_-]+%.[%w_-]+%.[%w_-]*", 24 },
+}
+
+-- A value is secret if its name ends in one of these, whatever the case and the separators.
+local NAME_ENDINGS = {
+  "password",
+  "passwd",
+  "passphrase",
+  "pwd",
+  "secret",
+  "token",
+  "apikey",
+  "accesskey",
+  "secretkey",
+  "privatekey",
+  "authorization",
+  "cookie",
+  "credential",
+  "credentials",
+  "signature",
+}
+
+---@type table<string, string> each secret that this process holds, and a pattern for it
+local held = {}
+
+---Has `secret` hidden in all diagnostics and events from now on.
+---@param secret string
+function mask.remember(secret)
+  if #secret >= SHORTEST_SECRET then
+    held[secret] = secret:gsub("%W", "%%%0")
+  end
+end
+
+---Hides the secrets that were remembered.
+---@param text string
+---@return string
+function mask.known(text)
+  for secret, pattern in pairs(held) do
+    if text:find(secret, 1, true) then
+      text = text:gsub(pattern, HIDDEN)
+    end
+  end
+  return text
+end
+
+---@param name string
+---@return boolean
+local function names_a_secret(name)
+  name = name:sub(-24):lower():gsub("[_-]", "")
+  for _, ending in ipairs(NAME_ENDINGS) do
+    if name:sub(-#ending) == ending then
+      return true
+    end
+  end
+  return false
+end
+
+---Where the value after the secret name that ends before `at` starts and stops.
+---@param text string
+---@param name string
+---@param at integer
+---@return integer? start, integer? after
+local function value_after(text, name, at)
+  local start = text:match("^\\?[\"']?[ \t]*[:=]>?[ \t]*()", at)
+    or name:find("^%-%-") and text:match("^ +()[^-]", at)
+  if not start then
+    return nil
+  end
+  local quote, inside = text:match("^(\\?[\"'])()", start)
+  if quote then
+    return inside, text:match(("^[^%s\n]*()"):format(quote), inside)
+  elseif name:lower():find("cookie$") then
+    return start, text:match("^[^\n]*()", start)
+  end
+  local is_header = name:lower():find("authorization$")
+  start = is_header and text:match("^%a+ +()%S", start) or start -- the scheme is no secret
+  return start, text:match("^[^%s&]*()", start)
+end
+
+---@param text string
+---@return string
+local function without_named_values(text)
+  local pieces, copied = {}, 1
+  for name, at in text:gmatch("([%w_-]+)()") do
+    if at > copied and #name >= 3 and names_a_secret(name) then
+      local start, after = value_after(text, name, at)
+      if start and after and after > start then
+        pieces[#pieces + 1] = text:sub(copied, start - 1) .. HIDDEN
+        copied = after
+      end
+    end
+  end
+  return table.concat(pieces) .. text:sub(copied)
+end
+
+---Hides remembered secrets, and whatever looks like a token, a password or a private key.
+---@param text string
+---@return string
+function mask.secrets(text)
+  text = mask.known(text)
+  for _, shape in ipairs(SHAPES) do
+    if text:find(shape[1], 1, true) then
+      text = text:gsub(shape[2], function(found)
+        return #found >= shape[3] and HIDDEN or nil
+      end)
+    end
+  end
+  if text:find("PRIVATE KEY-----", 1, true) then
+    text = text:gsub("(BEGIN[%u ]* PRIVATE KEY%-%-%-%-%-)[^-]+", "%1" .. HIDDEN)
+  end
+  text = text:gsub("(://[^%s/:@]*:)[^%s/]+@", "%1" .. HIDDEN .. "@")
+  text = text:gsub("(%f[%w][Bb]earer +)([%w._~+/=-]+)", function(scheme, token)
+    return #token >= 16 and scheme .. HIDDEN or nil
+  end)
+  return without_named_values(text)
+end
+
+return mask

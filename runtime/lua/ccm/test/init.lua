@@ -1,0 +1,211 @@
+-- The kit behind `ccm test`: `local test = require "ccm.test"`, then `test(name, function(t) ... end)`.
+
+local clock = require "native.clock"
+local errors = require "ccm.errors"
+local fs = require "ccm.fs"
+local http = require "ccm.http"
+local json = require "ccm.json"
+local monitor = require "ccm.monitor"
+local new_script = require "ccm.test.script"
+local process = require "ccm.process"
+local state = require "ccm.state"
+local system = require "native.system"
+local tasks = require "ccm.tasks"
+local watch = require "ccm.watch"
+
+local START = 1767225600 -- 2026-01-01T00:00:00Z
+
+---@class ccm.TestRun
+---@field events { event: string, data: table }[]
+---@field names string[] of the events
+---@field times number[] of the events, in seconds since the run started
+---@field code? integer the exit code; nil if it was still watching when the time was up
+---@field error? string why it failed
+---@field state table as last committed
+---@field elapsed number
+
+---@class ccm.TestRunOptions
+---@field within? number|string stop the monitor after this long; 1h by default
+---@field state? table start from this saved state
+
+---@param value any
+---@return string
+local function show(value)
+  local ok, text = pcall(json.encode, value)
+  return ok and value ~= nil and text or tostring(value)
+end
+
+---@param start number
+---@return number seconds to the millisecond, so that tests can compare them
+local function since(start)
+  return math.floor((tasks.elapsed() - start) * 1000 + 0.5) / 1000
+end
+
+---@param folder string of the test file
+---@param name string
+---@param argv? string[]
+---@param options? ccm.TestRunOptions
+---@return ccm.TestRun
+local function run_monitor(folder, name, argv, options)
+  options = options or {}
+  local source = monitor.find(name:find("^/") and name or folder .. "/" .. name)
+    or monitor.find_installed(name)
+    or error(("there is no monitor %s beside this test, or built in"):format(name), 0)
+  local run, started = { events = {}, names = {}, times = {} }, tasks.elapsed()
+  local saved = options.state and state.encode(options.state)
+  local sink = {}
+  function sink.commit(lines, changed)
+    saved = changed or saved
+    for _, line in ipairs(lines) do
+      local count, event = #run.events + 1, json.decode(line)
+      run.events[count], run.names[count], run.times[count] = event, event.event, since(started)
+    end
+  end
+  pcall(tasks.timeout, options.within or "1h", function()
+    local ok, result = xpcall(function()
+      local job = monitor.job(source, argv or {})
+      watch.enter { sink = sink, saved = saved }
+      return job:run(job:target())
+    end, errors.capture)
+    run.code = ok and result or errors.kind(result) == "usage" and 2 or 1
+    run.error = not ok and tostring(result) or nil
+  end)
+  run.state, run.elapsed = state.decode(saved), since(started)
+  return run
+end
+
+---What a test gets. Its functions are called with a dot.
+---@param folder string
+---@return ccm.Test, ccm.Script[]
+local function new_test(folder)
+  local web, programs = new_script(), new_script()
+  function http.backend(request)
+    return web:request(request)
+  end
+  function process.backend(...)
+    return programs:spawn(...)
+  end
+
+  ---@class ccm.Test
+  local t = { requests = web.calls, commands = programs.calls }
+
+  ---Scripts the replies to requests that start with `prefix`: a URL, or a method, a space and a URL.
+  ---@param prefix string
+  ---@param replies ccm.ScriptedReply|ccm.ScriptedReply[]|fun(request: table): ccm.ScriptedReply
+  function t.http(prefix, replies)
+    web:add(prefix, replies)
+  end
+
+  ---Scripts the results of commands that start with `words`.
+  ---@param words string[]
+  ---@param results ccm.ScriptedResult|ccm.ScriptedResult[]|fun(command: table): ccm.ScriptedResult
+  function t.process(words, results)
+    programs:add(table.concat(words, " ") .. " ", results)
+  end
+
+  ---The same for `ccm.gh`.
+  ---@param words string[]
+  ---@param results ccm.ScriptedResult|ccm.ScriptedResult[]|fun(command: table): ccm.ScriptedResult
+  function t.gh(words, results)
+    t.process({ "gh", table.unpack(words) }, results)
+  end
+
+  ---Sets or removes an environment variable until the test ends.
+  t.env = system.setenv
+
+  ---Runs a monitor, beside the test file or built in, until it ends or its time is up.
+  ---@param name string
+  ---@param argv? string[]
+  ---@param options? ccm.TestRunOptions
+  ---@return ccm.TestRun
+  function t.run(name, argv, options)
+    return run_monitor(folder, name, argv, options)
+  end
+
+  ---Fails unless the values are equal, tables by content.
+  ---@param actual any
+  ---@param expected any
+  ---@param label? string
+  function t.equal(actual, expected, label)
+    if not state.same({ actual }, { expected }) then
+      local lead = label and label .. ": " or ""
+      error(("%sexpected %s\n  but got %s"):format(lead, show(expected), show(actual)), 2)
+    end
+  end
+
+  ---Fails unless `text` contains `part`, taken literally.
+  ---@param text any
+  ---@param part string
+  function t.contains(text, part)
+    if not tostring(text):find(part, 1, true) then
+      error(("expected %s\n  within %s"):format(show(part), show(tostring(text))), 2)
+    end
+  end
+
+  ---Fails unless `body` raises an error that contains `part`. Returns the error.
+  ---@param body function
+  ---@param part string
+  ---@return any
+  function t.raises(body, part)
+    local ok, problem = pcall(body)
+    if ok or not tostring(problem):find(part, 1, true) then
+      local got = ok and "none" or show(tostring(problem))
+      error(("expected an error with %s\n  but got %s"):format(show(part), got), 2)
+    end
+    return problem
+  end
+
+  return t, { web, programs }
+end
+
+---Puts the environment and the loaded modules back afterwards, so that no cache outlives a test.
+---@return table
+local function isolate()
+  local variables, loaded = system.environment(), {}
+  for name in pairs(package.loaded) do
+    loaded[name] = true
+  end
+  return tasks.defer(function()
+    for name in pairs(system.environment()) do
+      system.setenv(name, nil)
+    end
+    for name, value in pairs(variables) do
+      system.setenv(name, value)
+    end
+    for name, module in pairs(package.loaded) do
+      package.loaded[name] = (loaded[name] or name:find("^native%.")) and module or nil
+    end
+  end)
+end
+
+---@class ccm.TestCase
+---@field name string
+---@field body fun(t: ccm.Test)
+
+---@class ccm.test
+---@field cases ccm.TestCase[] those declared since the list was last emptied
+---@overload fun(name: string, body: fun(t: ccm.Test))
+local test = { cases = {} }
+
+---Runs one case on the virtual clock.
+---@param case ccm.TestCase
+---@param path string of its file
+---@return ccm.Error? failure
+function test.execute(case, path)
+  local _ <close> = isolate()
+  clock.virtual(START)
+  local t, scripts = new_test((fs.split(path)))
+  local ok, problem = pcall(tasks.timeout, "87600h", case.body, t)
+  for _, script in ipairs(scripts) do
+    if script.unscripted then
+      return errors.new("script", "the test scripts no reply for: %s", script.unscripted)
+    end
+  end
+  return not ok and problem or nil
+end
+
+return setmetatable(test --[[@as table]], {
+  __call = function(_, name, body)
+    table.insert(test.cases, { name = name, body = body })
+  end,
+}) --[[@as ccm.test]]

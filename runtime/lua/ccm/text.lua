@@ -1,0 +1,50 @@
+-- Outside text, made fit to show.
+
+local native = require "native.json"
+
+local text = {}
+
+---Replaces each byte that is not UTF-8 by U+FFFD.
+text.repair = native.repair
+
+---Valid UTF-8 without colour codes or control characters, except tabs and line feeds.
+---@param raw string
+---@return string
+function text.clean(raw)
+  if raw:find("[\0-\8\11-\31\127]") then
+    raw = raw
+      :gsub("\27%[[0-?]*[ -/]*[@-~]", "")
+      :gsub("\27%][^\7\27\n]*[\7\27]\\?", "")
+      :gsub("\27[ -/]*[0-~]", "")
+      :gsub("[\0-\8\11-\31\127]", "")
+  end
+  return native.repair(raw)
+end
+
+---One line, with each run of white space as one space and none at the ends.
+---@param raw string
+---@return string
+function text.fold(raw)
+  return (raw:gsub("%s+", " "):gsub("^ ", ""):gsub(" $", ""))
+end
+
+---The first `limit` characters, followed by "…" if there were more.
+---@param raw string
+---@param limit integer
+---@return string
+function text.cut(raw, limit)
+  local valid = native.repair(raw:sub(1, 4 * limit + 4))
+  local after = utf8.offset(valid, limit + 1)
+  return after and after <= #valid and valid:sub(1, after - 1) .. "…" or valid
+end
+
+---The length of valid UTF-8 as Claude Code counts it, in UTF-16 units: an emoji is two.
+---@param valid string
+---@return integer
+function text.length(valid)
+  local characters = assert(utf8.len(valid))
+  return characters == #valid and characters
+    or characters + select(2, valid:gsub("[\240-\244]", ""))
+end
+
+return text

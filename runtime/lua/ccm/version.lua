@@ -1,0 +1,2 @@
+-- The version of ccm.
+return "0.1.0"
