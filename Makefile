@@ -1,0 +1,96 @@
+# make            build .build/release/bin/ccm
+# make run        play a red-then-green PR from a stand-in GitHub; with PR=URL, watch that PR
+# make test       unit and end-to-end tests; BUILD=sanitize runs them under ASan and UBSan
+# make test-claude, lint, format, bench, fuzz, install PREFIX=DIR, uninstall, dist, clean
+
+PREFIX ?= /usr/local
+BUILD ?= release
+OUT := .build/$(BUILD)
+CCM := $(abspath $(OUT)/bin/ccm)
+NEED := tests/support/need.sh
+
+LUA ?= lua5.4
+LUA_PACKAGE ?= lua5.4
+CFLAGS ?= -O2 -g
+ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror -Iinclude -Iruntime $(CFLAGS) \
+  $(FLAGS_$(BUILD)) $(shell pkg-config --cflags $(LUA_PACKAGE) libuv $(PACKAGES))
+FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+ifeq ($(shell uname -s),Darwin)
+  SHARED := -bundle -undefined dynamic_lookup
+else
+  SHARED := -shared
+endif
+
+CORE := runtime/main.c $(wildcard runtime/core/*.c runtime/relay/*.c) runtime/data/json.c \
+  $(addprefix runtime/io/,fs.c process.c stdout.c stream.c system.c)
+EMBEDDED := $(sort $(shell find runtime/lua/ccm monitors-lua -name '*.lua'))
+objects = $(1:%.c=$(OUT)/obj/%.o)
+
+.PHONY: all packages run test lint format bench clean FORCE
+all: $(OUT)/bin/ccm
+
+# $(call module,NAME,SOURCES,PACKAGES): a library that `require "native.NAME"` loads on demand, so
+# that only the commands that use a dependency pay for loading it.
+define module
+all: $(OUT)/lib/ccm/native/$1.so
+MODULE_PACKAGES += $3
+$(call objects,$2): PACKAGES := $3
+$(OUT)/lib/ccm/native/$1.so: $(call objects,$2)
+	@mkdir -p $$(@D)
+	$$(CC) $$(SHARED) $$(FLAGS_$(BUILD)) $$(LDFLAGS) -o $$@ $$^ $(if $3,$$$$(pkg-config --libs $3)) -lm
+endef
+$(eval $(call module,http,runtime/net/http.c,libcurl))
+$(eval $(call module,store,runtime/data/store.c,sqlite3))
+include $(wildcard runtime/*/*.mk tests/*/*.mk)
+
+$(OUT)/bin/ccm: $(call objects,$(CORE)) $(OUT)/embedded.o
+	@mkdir -p $(@D)
+	$(CC) -rdynamic $(FLAGS_$(BUILD)) $(LDFLAGS) -o $@ $^ $$(pkg-config --libs $(LUA_PACKAGE) libuv) -lm
+
+$(OUT)/obj/%.o: %.c | packages
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -fPIC -MMD -MP -c -o $@ $<
+
+$(OUT)/embedded.o: runtime/core/embed.lua $(EMBEDDED) $(OUT)/embedded.list | packages
+	@$(LUA) $< $(EMBEDDED) >$(OUT)/embedded.c
+	$(CC) $(ALL_CFLAGS) -c -o $@ $(OUT)/embedded.c
+
+# Changes when a Lua file is added or removed.
+$(OUT)/embedded.list: FORCE
+	@mkdir -p $(@D)
+	@echo $(EMBEDDED) | cmp -s - $@ || echo $(EMBEDDED) >$@
+
+packages:
+	@$(NEED) build
+
+tests/node_modules: tests/package-lock.json
+	@$(NEED) test
+	cd tests && npm ci --no-audit --no-fund
+	@touch $@
+
+run: all
+ifdef PR
+	@$(NEED) gh
+	@$(CCM) run pr-ci.lua "$$PR"
+else
+	@$(NEED) demo
+	@CCM_BIN=$(CCM) node tests/support/demo.js
+endif
+
+test: all tests/node_modules
+	@$(NEED) test
+	@CCM_BIN=$(CCM) node tests/support/run.js tests/unit tests/e2e
+
+bench: all tests/node_modules
+	@$(NEED) bench
+	@for bench in $(or $(ONLY:%=tests/bench/%.js),$(filter-out %/support.js,$(wildcard tests/bench/*.js))); \
+	  do CCM_BIN=$(CCM) node $$bench || exit; done
+
+lint format: tests/node_modules
+	@$(NEED) lint
+	@tests/support/lint.sh $@ $(ALL_CFLAGS) $$(pkg-config --cflags $(MODULE_PACKAGES))
+
+clean:
+	rm -rf .build
+
+-include $(shell find $(OUT)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,41 @@
+#!/bin/sh
+# lint.sh lint|format CFLAGS...: checks, or formats, every source file. Run it through make.
+# shellcheck disable=SC2046
+set -eu
+mode=$1
+shift
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+stylua=tests/node_modules/.bin/stylua
+
+if [ "$mode" = format ]; then
+  clang-format -i $(files '*.c' '*.h')
+  $stylua $(files '*.lua')
+  exec npm --prefix tests run --silent format
+fi
+
+tools=.build/tools
+if ! command -v lua-language-server >/dev/null && [ ! -x $tools/bin/lua-language-server ]; then
+  if ! command -v micromamba >/dev/null; then
+    echo "make lint needs lua-language-server and actionlint, or micromamba to install them" >&2
+    exit 1
+  fi
+  echo "Installing lua-language-server and actionlint from conda-forge into $tools"
+  micromamba create -q -y -p "$PWD/$tools" -c conda-forge lua-language-server=3.17.1 actionlint
+fi
+PATH=$PATH:$PWD/$tools/bin
+
+status=0
+check() {
+  echo "== $1"
+  "$@" || status=1
+}
+tidy() { files '*.c' | xargs -P 2 -I {} clang-tidy --quiet {} -- "$@" 2>.build/clang-tidy.log; }
+check clang-format --dry-run --Werror $(files '*.c' '*.h')
+check tidy "$@"
+check $stylua --check $(files '*.lua')
+check luacheck -q $(files '*.lua')
+check lua-language-server --check . --checklevel=Warning --logpath=.build/luals --metapath=.build/luals
+check shellcheck $(files '*.sh' .ci/run)
+check npm --prefix tests run --silent lint
+[ ! -d .github/workflows ] || check actionlint
+exit $status

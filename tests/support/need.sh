@@ -1,0 +1,35 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages that a make target needs, and says so.
+# Elsewhere it does nothing: docs/install.md lists what to install.
+set -eu
+
+case $1 in
+  build) packages="gcc libc6-dev pkgconf lua5.4 liblua5.4-dev lua-cjson libuv1-dev
+    libcurl4-openssl-dev libsqlite3-dev libpcre2-dev libwebsockets-dev libssl-dev ca-certificates" ;;
+  gh) packages="gh" ;;
+  demo) packages="nodejs" ;;
+  test) packages="nodejs npm gh git openssl procps zsh man-db dpkg-dev" ;;
+  claude) packages="bubblewrap tmux" ;;
+  bench) packages="time hyperfine" ;;
+  lint) packages="clang-format clang-tidy lua-check shellcheck" ;;
+  fuzz) packages="clang libclang-rt-dev" ;;
+  dist) packages="dpkg-dev" ;;
+esac
+
+command -v dpkg-query >/dev/null || exit 0
+missing=
+for package in $packages; do
+  case $package in # these often come from elsewhere
+    nodejs) command -v node >/dev/null && continue ;;
+    npm | gh) command -v "$package" >/dev/null && continue ;;
+  esac
+  [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+    missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing missing packages:$missing"
+sudo=$([ "$(id -u)" = 0 ] || echo sudo)
+$sudo apt-get update -qq
+# shellcheck disable=SC2086
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
