@@ -1,0 +1,153 @@
+-- The GitHub client on the virtual clock: sharing, the cache and the rate limits.
+
+local ccm = require "ccm"
+local test = require "ccm.test"
+
+local API = "https://api.github.com/"
+
+local function connect(t)
+  t.env("GH_TOKEN", "token")
+  t.env("GITHUB_API_URL", nil)
+  return ccm.github.connect "github.com"
+end
+
+local function reading(t, path)
+  local github = connect(t)
+  return ccm.spawn(github.get, github, path)
+end
+
+test("both of GitHub's time formats are read, whatever the time zone", function(t)
+  local time = require "ccm.github.time"
+  for _, second in ipairs { 0, 951782400, 1709251199, 4107542400 } do
+    t.equal(time.iso(os.date("!%Y-%m-%dT%H:%M:%SZ", second)), second)
+    t.equal(time.http(os.date("!%a, %d %b %Y %H:%M:%S GMT", second)), second)
+  end
+  t.equal(time.iso "1970-01-01T00:00:00.25-01:30", 5400)
+  t.equal(time.iso "soon", nil)
+end)
+
+test("a 304 gives the same table without decoding, and keeps the stored ETag", function(t)
+  local github, decoded = connect(t), 0
+  local function keep(raw)
+    decoded = decoded + 1
+    return { raw.n }
+  end
+  t.http(API, { { json = { n = 1 }, headers = { etag = 'W/"a"' } }, { status = 304 } })
+  local first = github:get("thing", keep)
+  assert(github:get("thing", keep) == first and github:get("thing", keep) == first)
+  t.equal({ decoded, t.requests[3].headers["if-none-match"] }, { 1, 'W/"a"' })
+end)
+
+test("the cache forgets what is unused for two hours, and what does not fit", function(t)
+  local github = connect(t)
+  local function is_cached(path)
+    github:get(path)
+    return t.requests[#t.requests].headers["if-none-match"] ~= nil
+  end
+  t.http(API, { json = { 1 }, headers = { etag = "a" } })
+  t.http(API .. "large", { json = { ("x"):rep(4 << 20) }, headers = { etag = "a" } })
+  github:get "unused"
+  for _ = 1, 5 do
+    github:get "used"
+    ccm.sleep "31m"
+  end
+  t.equal({ is_cached "used", is_cached "unused" }, { true, false })
+  for i = 1, 8 do
+    github:get("large" .. i)
+  end
+  t.equal({ is_cached "large8", is_cached "large1" }, { true, false })
+end)
+
+test("cancelling the watch that made a shared request does not hurt the others", function(t)
+  t.http(API, { json = { 1 }, delay = 2 })
+  local first, second, third = reading(t, "thing"), reading(t, "thing"), reading(t, "thing")
+  ccm.sleep(1)
+  first:cancel()
+  t.equal({ second:join(), third:join(), #t.requests }, { { 1 }, { 1 }, 2 })
+end)
+
+test("a request that left before a watch's last answer is too old for it to share", function(t)
+  t.http(API .. "first", { json = {}, delay = 1 })
+  t.http(API .. "second", { { json = { "old" }, delay = 2 }, { json = { "new" } } })
+  reading(t, "second")
+  local github = connect(t)
+  github:get "first"
+  t.equal(github:get "second", { "new" })
+end)
+
+test("a thousand watches ask gh for the token once", function(t)
+  t.env("GH_TOKEN", nil)
+  t.env("GITHUB_TOKEN", "${GITHUB_TOKEN}")
+  t.gh({ "auth", "token" }, { stdout = "stored\n", delay = 1 })
+  local watches = {}
+  for i = 1, 1000 do
+    watches[i] = function()
+      return ccm.github.connect("github.com"):token()
+    end
+  end
+  t.equal({ ccm.all(watches)[1000], #t.commands }, { "stored", 1 })
+end)
+
+test("no minute has over 900 requests, and the first 300 go at once", function(t)
+  t.http(API, { json = {} })
+  local start, readers = ccm.now(), {}
+  for i = 1, 2000 do
+    readers[i] = reading(t, "thing" .. i)
+  end
+  readers[2000]:join()
+  t.equal(t.requests[300].time, start)
+  for i = 901, 2000 do
+    assert(t.requests[i].time - t.requests[i - 900].time > 59.9)
+  end
+end)
+
+local function wait_after(t, reply)
+  t.http(API, reply)
+  local github = connect(t)
+  local problem = t.raises(function()
+    github:get "thing"
+  end, "rate limit")
+  return problem.wait
+end
+
+test("retry-after, or else the quota's reset on GitHub's clock, says how long to wait", function(t)
+  local headers = { ["x-ratelimit-remaining"] = 0, ["x-ratelimit-reset"] = 1000 }
+  headers.date, headers["retry-after"] = "Thu, 01 Jan 1970 00:01:40 GMT", 7
+  t.equal(wait_after(t, { status = 403, headers = headers }), 7)
+  ccm.sleep(7)
+  headers["retry-after"] = nil
+  t.equal(wait_after(t, { status = 403, headers = headers }), 901)
+end)
+
+test("a limit that names no time is met with longer and longer waits, by every watch", function(t)
+  local refusal = { status = 403, json = { message = "You have exceeded a secondary rate limit" } }
+  for i, minutes in ipairs { 1, 2, 4, 8, 16, 16 } do
+    t.equal(
+      { wait_after(t, refusal), wait_after(t, refusal), #t.requests },
+      { minutes * 60, minutes * 60, i }
+    )
+    ccm.sleep(minutes * 60)
+  end
+end)
+
+test("a refusal that is no rate limit names its status and GitHub's reason", function(t)
+  t.http(API, { status = 403, json = { message = "Resource protected by SAML" } })
+  local problem = t.raises(function()
+    connect(t):request("POST", "repos/o/r/hooks", { active = true })
+  end, "403 for repos/o/r/hooks: Resource protected by SAML")
+  t.equal(
+    { problem.kind, problem.status, t.requests[1].body },
+    { "failed", 403, '{"active":true}' }
+  )
+end)
+
+test("a list without end is refused", function(t)
+  local page = {}
+  for i = 1, 100 do
+    page[i] = { n = i }
+  end
+  t.http(API, { json = page })
+  t.raises(function()
+    connect(t):list "things"
+  end, "10000 items")
+end)
