@@ -17,7 +17,7 @@ local checks = {}
 ---@field suite? integer joins a workflow run and its jobs
 ---@field app? string the slug of the app that reported it
 ---@field app_id? integer
----@field workflow? string of a run: its workflow and event
+---@field workflow? integer of a run
 ---@field event? string of a run
 ---@field attempt? integer of a run
 
@@ -84,7 +84,7 @@ function checks.from_run(raw)
     started = time.iso(raw.run_started_at or raw.created_at),
     changed = time.iso(raw.updated_at),
     suite = raw.check_suite_id,
-    workflow = ("%s %s"):format(raw.workflow_id, raw.event),
+    workflow = raw.workflow_id,
     event = raw.event,
     attempt = raw.run_attempt,
   }
@@ -188,8 +188,8 @@ end
 
 ---@param check Check
 ---@return string?
-local function workflow_of(check)
-  return check.workflow
+local function trigger_of(check)
+  return check.kind == "run" and ("%s %s"):format(check.workflow or check.id, check.event) or nil
 end
 
 ---A job's failure is being retried if its run started again since, and has not finished.
@@ -210,7 +210,7 @@ end
 ---@return Check[]
 function checks.current(results, gating)
   results = best(results, checks.key, checks.is_newer)
-  local runs = best(results, workflow_of, replaces)
+  local runs = best(results, trigger_of, replaces)
 
   local run_of = {} ---@type table<integer, Check|false> by suite; false if the run was replaced
   for _, result in ipairs(results) do
