@@ -1,0 +1,122 @@
+/* PCRE2 patterns whose searches have a deadline.
+ *
+ * PCRE2's match limit starts again at each position, so it bounds no time. Instead PCRE2 calls out
+ * before each item of a pattern, and now and then the callout looks at the CPU clock. */
+#include "data/regex.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "ccm/handle.h"
+
+enum { BYTES_BETWEEN_CHECKS = 4 << 20, FIRST_STACK = 32 << 10, LARGEST_STACK = 4 << 20 };
+
+static pcre2_match_context *context; /* searches never overlap, so they share it and its stack */
+
+static struct {
+  double seconds, deadline;
+  size_t worst_case; /* the bytes that may have been read since the last check */
+} search;
+
+static int on_item(pcre2_callout_block *item, void *unused) {
+  (void)unused;
+  search.worst_case += item->subject_length + 64;
+  if (search.worst_case < BYTES_BETWEEN_CHECKS) return 0;
+  search.worst_case = 0;
+  struct timespec used;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  double now = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+  if (search.deadline == 0) search.deadline = now + search.seconds;
+  return now > search.deadline ? PCRE2_ERROR_CALLOUT : 0;
+}
+
+int ccm_regex_search(const ccm_regex *regex, const char *text, size_t length, size_t from) {
+  search.seconds = regex->seconds;
+  search.deadline = 0;
+  search.worst_case = 0;
+  return pcre2_match(regex->code, (PCRE2_SPTR)text, length, from, 0, regex->found, context);
+}
+
+static int push_problem(lua_State *L, int error) {
+  PCRE2_UCHAR message[256] = "";
+  pcre2_get_error_message(error, message, sizeof message);
+  lua_pushnil(L);
+  lua_pushstring(L, error == PCRE2_ERROR_CALLOUT ? "it took too long" : (char *)message);
+  return 2;
+}
+
+/* find(text, from) -> start, stop, captures...; or nil; or nil and a problem */
+static int regex_find(lua_State *L) {
+  ccm_regex *self = ccm_regex_check(L, 1);
+  size_t length;
+  const char *text = luaL_checklstring(L, 2, &length);
+  lua_Integer from = luaL_optinteger(L, 3, 1);
+  luaL_argcheck(L, from >= 1, 3, "the first byte is number 1");
+  if ((size_t)from > length + 1) return 0;
+  int set = ccm_regex_search(self, text, length, (size_t)from - 1);
+  if (set == PCRE2_ERROR_NOMATCH) return 0;
+  if (set < 0) return push_problem(L, set);
+
+  const PCRE2_SIZE *span = pcre2_get_ovector_pointer(self->found);
+  int groups = (int)pcre2_get_ovector_count(self->found);
+  luaL_checkstack(L, groups + 1, NULL);
+  lua_pushinteger(L, (lua_Integer)span[0] + 1);
+  lua_pushinteger(L, (lua_Integer)span[1]);
+  for (int group = 1; group < groups; group++) {
+    span += 2;
+    if (group < set && span[0] != PCRE2_UNSET) {
+      lua_pushlstring(L, text + span[0], span[1] - span[0]);
+    } else {
+      lua_pushboolean(L, false);
+    }
+  }
+  return groups + 1;
+}
+
+static void release(void *object) {
+  ccm_regex *self = object;
+  pcre2_match_data_free(self->found);
+  pcre2_code_free(self->code);
+  free(self);
+}
+
+static const ccm_type regex_type = {"regex", (const luaL_Reg[]){{"find", regex_find}, {0}},
+                                    sizeof(ccm_regex), release};
+
+ccm_regex *ccm_regex_check(lua_State *L, int index) {
+  return ccm_handle_check(L, index, &regex_type);
+}
+
+/* compile(pattern, ignore_case, seconds) -> regex; or nil, a problem and its offset */
+static int regex_compile(lua_State *L) {
+  size_t length, offset;
+  const char *pattern = luaL_checklstring(L, 1, &length);
+  uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
+                     PCRE2_AUTO_CALLOUT | (lua_toboolean(L, 2) ? PCRE2_CASELESS : 0);
+  double seconds = luaL_checknumber(L, 3);
+  ccm_regex *self = ccm_handle_new(L, &regex_type);
+  self->seconds = seconds;
+  int error;
+  self->code = pcre2_compile((PCRE2_SPTR)pattern, length, options, &error, &offset, NULL);
+  if (self->code == NULL) {
+    push_problem(L, error);
+    lua_pushinteger(L, (lua_Integer)offset);
+    return 3;
+  }
+  pcre2_jit_compile(self->code, PCRE2_JIT_COMPLETE); /* where it fails, PCRE2 interprets */
+  self->found = pcre2_match_data_create_from_pattern(self->code, NULL);
+  return self->found != NULL ? 1 : luaL_error(L, "not enough memory");
+}
+
+int luaopen_native_regex(lua_State *L) {
+  static const luaL_Reg functions[] = {{"compile", regex_compile}, {0}};
+  if (context == NULL) {
+    context = pcre2_match_context_create(NULL);
+    if (context == NULL) return luaL_error(L, "not enough memory");
+    pcre2_set_callout(context, on_item, NULL);
+    pcre2_set_heap_limit(context, LARGEST_STACK >> 10);
+    pcre2_jit_stack_assign(context, NULL, pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL));
+  }
+  luaL_newlib(L, functions);
+  return 1;
+}

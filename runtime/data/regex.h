@@ -1,0 +1,20 @@
+/* Compiled patterns, for the C code that is linked with them. */
+#ifndef CCM_REGEX_H
+#define CCM_REGEX_H
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <lua.h>
+#include <pcre2.h>
+
+typedef struct {
+  pcre2_code *code;
+  pcre2_match_data *found;
+  double seconds; /* of CPU time, for one search */
+} ccm_regex;
+
+ccm_regex *ccm_regex_check(lua_State *L, int index);
+
+/* What pcre2_match returns. PCRE2_ERROR_CALLOUT means that the time ran out. */
+int ccm_regex_search(const ccm_regex *regex, const char *text, size_t length, size_t from);
+
+#endif

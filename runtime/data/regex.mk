@@ -1,0 +1,1 @@
+$(eval $(call module,regex,runtime/data/regex.c,libpcre2-8))

@@ -1,0 +1,91 @@
+-- PCRE2 patterns on UTF-8 text. No search can run away: each has a deadline.
+
+local duration = require "ccm.duration"
+local errors = require "ccm.errors"
+local native = require "native.regex"
+local text = require "ccm.text"
+
+local MAX_PATTERN = 4096
+
+local regex = {}
+
+---@class ccm.RegexOptions
+---@field ignore_case? boolean
+---@field timeout? number|string the CPU time that one search may take; 100ms by default
+
+---@class ccm.Regex
+---@field pattern string
+---@field compiled native.Regex
+local Regex = {}
+Regex.__index = Regex
+
+---Raises an error of the kind "failed" for a bad pattern.
+---@param pattern string
+---@param options? ccm.RegexOptions
+---@return ccm.Regex
+function regex.compile(pattern, options)
+  options = options or {}
+  if type(pattern) ~= "string" then
+    error(("a pattern must be a string, not a %s"):format(type(pattern)), 2)
+  elseif #pattern > MAX_PATTERN then
+    local problem = 'bad pattern "%s": it is over the limit of %d bytes'
+    errors.raise("failed", problem, text.cut(pattern, 40), MAX_PATTERN)
+  end
+  local compiled, problem, offset =
+    native.compile(pattern, options.ignore_case, duration.seconds(options.timeout or 0.1))
+  if not compiled then
+    errors.raise(
+      "failed",
+      'bad pattern "%s": %s at offset %d',
+      text.repair(pattern),
+      problem,
+      offset
+    )
+  end
+  return setmetatable({ pattern = pattern, compiled = compiled }, Regex)
+end
+
+---@param self ccm.Regex
+---@param start integer?
+---@param stop any
+---@param ... string|false
+---@return integer? start, integer? stop, string|false ...
+local function checked(self, start, stop, ...)
+  if start then
+    return start, stop, ...
+  elseif stop then
+    errors.raise("failed", 'gave up a search for "%s": %s', text.cut(self.pattern, 100), stop)
+  end
+  return nil
+end
+
+---The first and last byte of the first match, then its captures; false stands for a group that took
+---no part. Raises an error of the kind "failed" when its time runs out.
+---@param subject string
+---@param from? integer
+---@return integer? start, integer? stop, string|false ...
+function Regex:find(subject, from)
+  return checked(self, self.compiled:find(subject, from))
+end
+
+---@param subject string
+---@param start integer?
+---@param stop integer?
+---@param ... string|false
+---@return string|false|nil ...
+local function captures(subject, start, stop, ...)
+  if select("#", ...) > 0 then
+    return ...
+  end
+  return start and subject:sub(start, stop)
+end
+
+---The captures of the first match, or all of it if the pattern has no groups.
+---@param subject string
+---@param from? integer
+---@return string|false|nil ...
+function Regex:match(subject, from)
+  return captures(subject, self:find(subject, from))
+end
+
+return regex

@@ -1,0 +1,47 @@
+local regex = require "ccm.regex"
+local test = require "ccm.test"
+
+test("find gives the bytes of the match and its captures", function(t)
+  local pair = regex.compile [[(\w+)=(\d+)?(!)?]]
+  t.equal({ pair:find("é port=80") }, { 4, 10, "port", "80", false })
+  t.equal({ pair:find("a=1 b=2", 4) }, { 5, 7, "b", "2", false })
+  t.equal(pair:find("nothing"), nil)
+  t.equal(pair:find("a=1", 99), nil)
+end)
+
+test("match gives the captures, or the whole match", function(t)
+  t.equal(regex.compile([[\d+]]):match("took 45 ms"), "45")
+  t.equal({ regex.compile([[(\d+) (\w+)]]):match("took 45 ms") }, { "45", "ms" })
+  t.equal(regex.compile([[(\d+)]]):match("none"), nil)
+end)
+
+test("letter case counts unless it is ignored, beyond ASCII too", function(t)
+  t.equal(regex.compile("échec"):match("ÉCHEC"), nil)
+  t.equal(regex.compile("échec", { ignore_case = true }):match("ÉCHEC"), "ÉCHEC")
+end)
+
+test("invalid UTF-8 and NUL bytes do not hide a match", function(t)
+  t.equal(regex.compile("error"):find("\255\0\200error"), 4)
+end)
+
+test("a bad pattern is refused with the cause", function(t)
+  t.raises(function()
+    regex.compile("a(b")
+  end, 'bad pattern "a(b": missing closing parenthesis at offset 3')
+  t.raises(function()
+    regex.compile(("a"):rep(4097))
+  end, "over the limit of 4096 bytes")
+end)
+
+test("a search that would run away is given up, and the pattern stays usable", function(t)
+  for pattern, subject in pairs {
+    ["^(a|aa)+$"] = ("a"):rep(80) .. "!",
+    [ [[\w+\s*\w+\d]] ] = ("a"):rep(1 << 20),
+  } do
+    local slow = regex.compile(pattern, { timeout = "5ms" })
+    t.raises(function()
+      slow:find(subject)
+    end, "gave up a search for")
+    t.equal(slow:find("!"), nil)
+  end
+end)
