@@ -37,16 +37,16 @@ return pr_monitor {
           return news.of_merging(snapshot, verdict, comments.changes_requested(reviews))
         end)
         return nil
-      elseif not ccm.state.closed then
+      elseif not ccm.state.following then
         feedback:report()
         ccm.emit("pr_closed", { merged = pull.merged })
-        ccm.state.closed = true
-        ccm.commit()
       end
-      if args.follow and pull.merge_sha then
-        return follow(ci, reader:merge_commit(pull))
+      if not (args.follow and pull.merge_sha) then
+        return ccm.done
       end
-      return ccm.done
+      ccm.state.following = true
+      ccm.commit() -- The merge is news even if its checks cannot be read.
+      return follow(ci, reader:merge_commit(pull))
     end,
       ci
   end,

@@ -26,17 +26,21 @@ local SIGNS = {
   { "%S" },
 }
 
----Where the first error that was logged at `since` or later starts.
+---Where the first error that was logged at `since` or later starts. Only a line's start counts.
 ---@param window string
 ---@param from integer
 ---@param since integer
 ---@return integer?
 local function find_error(window, from, since)
   local at = window:find(ERROR, from, true)
-  while at and (time.iso(window:sub(math.max(at - 40, 1), at):match(STAMP)) or since) < since do
+  while at do
+    local lead = window:sub(math.max(at - 40, 1), at - 1):match "[^\n]*$"
+    local logged = lead == "" and since or time.iso(lead:match(STAMP .. "$"))
+    if logged and logged >= since then
+      return at
+    end
     at = window:find(ERROR, at + 1, true)
   end
-  return at
 end
 
 ---Reads until the error and some of what follows are in hand. Without one, it gives the log's end.
@@ -68,7 +72,7 @@ local function scan(download, since)
     before = before:match "\n(.*)" or ""
   end
   if #window - at > CONTEXT then
-    after = after:match ".*\n" or after:match ".*%s" or ""
+    after = after:match "^.*\n" or after:match "^.*%s" or ""
   end
   return before, after
 end

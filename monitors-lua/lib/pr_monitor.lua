@@ -47,7 +47,7 @@ local function poll(reader, round, ci, interval, may_quicken)
     last_period = period
     local ending = not (ci and glance and ci:is_still_running()) and round()
     local delay = reader.github:pace(interval)
-    quick = ci ~= nil and ci.busy and may_quicken and delay == interval
+    quick = ci ~= nil and ci.busy == true and may_quicken and delay == interval
     return ending or ci and quick and ci.QUICK or delay
   end, bell)
 end

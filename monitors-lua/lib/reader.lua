@@ -133,9 +133,18 @@ function Reader:commit(sha, pull, gating)
   local now = self.github:now()
   -- Runs come first: the jobs that are read after a run has finished are all of its jobs.
   local path = self.repo .. "/actions/runs?exclude_pull_requests=true&head_sha=" .. sha
-  local runs = self:try(MISSING, "list", path, checks.from_run, "workflow_runs") or NONE
+  local runs = self:try(MISSING, "list", path, checks.from_run, "workflow_runs")
   local jobs, statuses = self:checks(sha)
   local partial = not (jobs and statuses)
+  if not runs then -- As on a server without Actions.
+    for _, job in ipairs(jobs or NONE) do
+      if job.app == checks.ACTIONS then
+        self.refused[path] = nil
+        ccm.errors.raise("transient", "%s has jobs, but GitHub does not list their runs", sha)
+      end
+    end
+    runs = NONE
+  end
   jobs, statuses = jobs or self:jobs(runs), statuses or NONE
 
   local last = self.last

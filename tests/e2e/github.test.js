@@ -1,9 +1,11 @@
 // The GitHub client, through the real binary and the real gh: tokens, hosts, targets and limits.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import test from "node:test";
 import { standIn } from "../support/github/index.js";
 import { scene } from "../support/github/scene.js";
+import { ROOT } from "../support/sandbox.js";
 
 const WITH_GH = { tls: true, programs: ["gh"] };
 const NO_TOKEN = { GH_TOKEN: undefined, GH_ENTERPRISE_TOKEN: undefined, GH_HOST: undefined };
@@ -177,4 +179,19 @@ test("four failed polls are ridden out, and five end the watch with the reason",
   github.fail({ times: 5, status: 503 });
   await merge.ends(1, "monitor_failed");
   assert.match(merge.stderr, /503/);
+});
+
+test("the example in docs/github.md runs as written", async (t) => {
+  const { github, pr, box } = await scene(t);
+  const [, example] = fs.readFileSync(`${ROOT}/docs/github.md`, "utf8").match(/```lua\n([^]*?)```/);
+  const watch = box.start([
+    "run",
+    box.write("label.lua", example),
+    pr.url,
+    "go",
+    "--interval=20ms",
+  ]);
+  await watch.until(() => github.count() > 1);
+  pr.labels.push("go");
+  assert.deepEqual(await watch.event("labelled"), { label: "go" });
 });

@@ -246,6 +246,23 @@ test("a poll that partly failed decides nothing", async (t) => {
   await ci.said();
 });
 
+test("a proxy's error page is not taken for a refusal to show the required checks", async (t) => {
+  const { github, pr, watch } = await scene(t);
+  pr.repo.ruleset = { checks: ["build"] };
+  pr.head.check("lint", "success");
+  github.fail({ path: /\/rules\//, status: 403, body: "<html>Sign in</html>" });
+  await watch("pr-ci").said();
+});
+
+test("workflow runs may be missing only where no job shows that there are some", async (t) => {
+  const { github, pr, watch } = await scene(t);
+  github.fail({ path: /actions\/runs/, status: 404, times: Infinity });
+  pr.head.check("test", "success");
+  await watch("pr-ci").ends(0, "checks_passed");
+  pr.head.run("CI").job("build", "success");
+  await watch("pr-ci").ends(1, "monitor_failed");
+});
+
 test("an idle poll spends no quota", async (t) => {
   const { github, pr, watch } = await scene(t);
   pr.head.run("CI").job("test");

@@ -53,6 +53,13 @@ test("the failure at the end of a long log is found, and the excerpt fits in 8 K
   assert.ok(size > 4096 && size <= 8192, `${size} bytes`);
 });
 
+test("a long error is cut to fit the event, and the path of the excerpt is not", async (t) => {
+  const { ci, job, failure } = await failWith(t, logged([`##[error]${"very long ".repeat(200)}`]));
+  assert.ok(ci.lines[0].length <= 500);
+  assert.match(failure.error, /^very long .*…$/);
+  assert.deepEqual([fs.existsSync(failure.log), failure.url], [true, job.url]);
+});
+
 const faults = {
   "is gone": { status: 410 },
   "is rate-limited": { status: 429, headers: { "retry-after": "1" } },

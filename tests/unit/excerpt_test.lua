@@ -40,6 +40,10 @@ test("an error of the runner's own is the cause, and an earlier step is left out
   )
 end)
 
+test("a script that only mentions the error mark is not the failure", function(t)
+  t.equal(select(2, of('echo "##[error]if so"\n##[error]It broke\n')), "It broke")
+end)
+
 test("the excerpt is the same however the log is cut into pieces", function(t)
   local log = ("2026-01-01T00:00:00.0000000Z compiling\n"):rep(2000)
     .. EXIT

@@ -38,7 +38,7 @@ test("a 304 gives the same table without decoding, and keeps the stored ETag", f
   t.equal({ decoded, t.requests[3].headers["if-none-match"] }, { 1, 'W/"a"' })
 end)
 
-test("the cache forgets what is unused for two hours, and what does not fit", function(t)
+test("the cache forgets what is long unused, and what does not fit", function(t)
   local github = connect(t)
   local function is_cached(path)
     github:get(path)

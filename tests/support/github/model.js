@@ -111,6 +111,7 @@ function latest(list, key) {
 class Pull {
   state = "open";
   merged = false;
+  labels = [];
   comments = [];
   reviews = [];
   inlineComments = [];

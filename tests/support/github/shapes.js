@@ -87,7 +87,7 @@ const conversation = (pr, url) => ({
   url,
   html_url: pr.url,
   comments: pr.comments.length,
-  labels: [],
+  labels: pr.labels.map((name) => ({ name })),
   locked: false,
   draft: pr.draft,
   ...fill("assignee milestone", null),

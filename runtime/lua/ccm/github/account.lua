@@ -59,8 +59,9 @@ end
 ---@class GitHubRequest
 ---@field url string
 ---@field method? string
----@field body? string
+---@field json? table
 ---@field etag? string
+---@field stream? fun(piece: string)
 ---@field flight? Flight
 
 ---One exchange with the API.
@@ -73,17 +74,15 @@ function Account:exchange(request, token)
   if request.flight then
     request.flight:depart()
   end
+  local headers = { accept = "application/vnd.github+json", authorization = "Bearer " .. token }
+  headers["if-none-match"] = request.etag
   local reply = ccm.http.request {
     method = request.method,
     url = request.url,
-    body = request.body,
+    json = request.json,
+    stream = request.stream,
     follow = false,
-    headers = {
-      accept = "application/vnd.github+json",
-      authorization = "Bearer " .. token,
-      ["if-none-match"] = request.etag,
-      ["content-type"] = request.body and "application/json",
-    },
+    headers = headers,
   }
   return reply, self.limits:observe(reply)
 end
@@ -92,18 +91,16 @@ end
 ---@param reply ccm.Reply
 function Account:raise(request, reply)
   local readable, body = pcall(ccm.json.decode, reply.body)
-  local reason = readable and type(body) == "table" and body.message
   local path = request.url:sub(#self.api + 2):match "[^?]*"
-  local message = ("GitHub answered %d for %s%s"):format(
-    reply.status,
-    path,
-    reason and ": " .. reason or ""
-  )
-  if reply.status == 401 then
-    message = ("%s rejected the token; run gh auth login, or set a valid one"):format(self.host)
+  local message = ("GitHub answered %d for %s"):format(reply.status, path)
+  if reply.status >= 500 or not readable and reply.body ~= "" then -- A proxy's page is not GitHub's word.
+    errors.raise("transient", message)
+  elseif reply.status == 401 then
+    message = self.host .. " rejected the token; run gh auth login, or set a valid one"
+  elseif type(body) == "table" and body.message then
+    message = message .. ": " .. body.message
   end
-  local problem =
-    errors.new((reply.status >= 500 or reply.status == 408) and "transient" or "failed", message)
+  local problem = errors.new("failed", message)
   ---@cast problem GitHubError
   problem.status = reply.status
   error(problem)

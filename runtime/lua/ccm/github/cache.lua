@@ -4,7 +4,8 @@
 local ccm = require "ccm"
 
 ---@class CachedReply
----@field url string where it was found, after any permanent redirect
+---@field url? string where it was found, after redirects
+---@field checked? integer when GitHub last vouched for it, on its clock
 ---@field etag? string
 ---@field value any
 ---@field size? integer

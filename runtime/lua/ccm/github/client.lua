@@ -85,7 +85,7 @@ local function revalidate(flight, account, url, form, keep, field)
       { etag = reply.headers.etag, value = decode(url, reply, form, keep, field), keep = keep }
     account.cache:put(flight.key, cached)
   end
-  cached.url, flight.now = request.url, now
+  cached.url, cached.checked = request.url, now
   return cached
 end
 
@@ -107,8 +107,10 @@ function Client:read(path, form, keep, field)
   local key = ("%p %p %s %s"):format(form, keep, field, path)
   local flight =
     account.flights:share(key, self.landed, revalidate, account, url, form, keep, field)
-  self.landed, self.clock = flight.landed, flight.now or self.clock
-  return flight:outcome().value
+  self.landed = flight.landed
+  local cached = flight:outcome()
+  self.clock = cached.checked
+  return cached.value
 end
 
 ---The reply to a GET, or what `keep` makes of it. Do not modify it: other watches have it too.
@@ -175,7 +177,7 @@ function Client:list(path, keep, field)
       return items
     end
   end
-  return errors.raise("transient", path .. " kept changing while it was read")
+  error(errors.new("transient", "%s kept changing while it was read", path))
 end
 
 ---A request that is neither cached nor shared.
@@ -186,8 +188,7 @@ end
 ---@return table<string, string> headers
 function Client:request(method, path, body)
   local url = self:url(path)
-  local reply =
-    self.account:send { method = method, url = url, body = body and ccm.json.encode(body) }
+  local reply = self.account:send { method = method, url = url, json = body }
   local empty = reply.status < 300 and reply.body == ""
   return not empty and decode(url, reply, as_object) or nil, reply.headers
 end
@@ -196,8 +197,9 @@ end
 ---@param path string
 ---@param stream fun(piece: string)
 function Client:download(path, stream)
-  local location = self.account:send({ url = self:url(path) }).location
-  if not location or ccm.http.get(location, { stream = stream }).status ~= 200 then
+  local reply = self.account:send { url = self:url(path), stream = stream }
+  reply = reply.location and ccm.http.get(reply.location, { stream = stream }) or reply
+  if reply.status ~= 200 then
     errors.raise("transient", "%s could not be downloaded", path)
   end
 end

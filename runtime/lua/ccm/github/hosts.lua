@@ -70,11 +70,12 @@ function hosts.token(host)
       host
     )
   end
-  token = token
-    or stored
-    or errors.raise("failed", "no token for %s; run gh auth login, or set %s", host, names[1])
+  token = token or stored
+  if not token then
+    error(errors.new("failed", "no token for %s; run gh auth login, or set %s", host, names[1]))
+  end
   ccm.mask.remember(token)
-  return token --[[@as string]]
+  return token
 end
 
 return hosts

@@ -52,7 +52,10 @@ end
 ---@param repo? string
 ---@return PullTarget
 local function ask_gh(text, repo)
-  local result = ccm.gh({ "pr", "view", "--json", "url", "--", text }, { env = { GH_REPO = repo } })
+  local result = ccm.gh(
+    { "pr", "view", "--json", "url", "--", text },
+    { env = { GH_REPO = repo or false } }
+  )
   local found = result.code == 0 and from_url(result:json().url)
   if found then
     return found
@@ -61,7 +64,7 @@ local function ask_gh(text, repo)
   if why:find "no pull requests found" then
     errors.raise("failed", why .. "; open one with gh pr create")
   end
-  return errors.raise("failed", "gh could not find the PR (%s); give its URL", why)
+  error(errors.new("failed", "gh could not find the PR (%s); give its URL", why))
 end
 
 ---@param text? string a URL, `12`, `#12`, `o/r#12` or a branch; without it, the current branch
