@@ -1,0 +1,145 @@
+-- Reads sessions' transcripts, the only place that shows what became of a message.
+
+local fs = require "ccm.fs"
+local json = require "ccm.json"
+local sessions = require "ccm.claude.sessions"
+
+---@alias ccm.Fate "held"|"queued"|"delivered"
+
+local RANK = { held = 1, queued = 2, delivered = 3 }
+
+local transcript = {}
+
+---@param id string
+---@return table<string, integer> sizes by path; a session has no file until its first message
+local function files_of(id)
+  local projects, sizes = sessions.path("projects"), {}
+  for _, project in ipairs(sessions.is_id(id) and fs.list(projects) or {}) do
+    local path = ("%s/%s/%s.jsonl"):format(projects, project, id)
+    local info = fs.stat(path)
+    sizes[path] = info and info.type == "file" and info.size or nil
+  end
+  return sizes
+end
+
+---Shows `visit` each whole record from `offset` on that contains `needle`, until it returns true.
+---@param path string
+---@param offset integer
+---@param needle string
+---@param visit fun(record: table): boolean?
+---@return integer offset of the first line that has not been read
+local function scan(path, offset, needle, visit)
+  local file <close> = io.open(path, "rb")
+  if not file then
+    return offset
+  end
+  offset = file:seek("end") < offset and 0 or offset -- it was rewritten
+  file:seek("set", offset)
+  for line in file:lines("L") do
+    if line:byte(-1) ~= 10 then
+      break
+    end
+    offset = offset + #line
+    if line:find(needle, 1, true) then
+      local decoded, record = pcall(json.decode, line)
+      if decoded and type(record) == "table" and visit(record) then
+        break
+      end
+    end
+  end
+  return offset
+end
+
+---@param value any
+---@param ... string
+---@return any
+local function dig(value, ...)
+  for _, key in ipairs { ... } do
+    value = type(value) == "table" and value[key] or nil
+  end
+  return value
+end
+
+---What a record says of an inbox message, if it is about one. Tool results, summaries, copies of
+---requests and the notifications of monitors may all quote a message, and say nothing.
+---@param record table
+---@return ccm.Fate?, any text
+local function fate_in(record)
+  local content = type(record.content) == "string" and record.content or ""
+  if record.type == "user" and dig(record, "origin", "kind") == "peer" then
+    return "delivered", dig(record, "message", "content")
+  elseif record.type == "attachment" and dig(record, "attachment", "origin", "kind") == "peer" then
+    return "delivered", record.attachment.prompt
+  elseif record.operation == "enqueue" and not content:find("^<task%-notification>") then
+    return "queued", content
+  elseif record.type == "system" and content:find("^Held peer message") then
+    return "held", content
+  end
+end
+
+---How far the search for one message has come. It can be saved as JSON.
+---@class ccm.Cursor
+---@field ids table<string, true> each id that the session has had
+---@field offsets table<string, integer> by transcript
+---@field fate? ccm.Fate
+
+---A cursor at the end of a session's transcript. Make it just before a message is first sent.
+---@param id string
+---@return ccm.Cursor
+function transcript.cursor(id)
+  return { ids = { [id] = true }, offsets = files_of(id) }
+end
+
+---The furthest fate of the message that contains `marker`, under this id or one that the cursor
+---has seen before. The record of a hold quotes only the start of a message, so the marker must
+---stand in the first 100 characters of its first line.
+---@param id string
+---@param marker string ASCII, and a part of no other message
+---@param cursor ccm.Cursor
+---@return ccm.Fate?
+function transcript.receipt(id, marker, cursor)
+  local function visit(record)
+    local fate, text = fate_in(record)
+    if type(text) == "string" and text:find(marker, 1, true) then
+      cursor.fate = RANK[fate] > (RANK[cursor.fate] or 0) and fate or cursor.fate
+    end
+  end
+  local needle = json.encode(marker):sub(2, -2)
+  cursor.ids[id] = true
+  for known in pairs(cursor.ids) do
+    for path in pairs(files_of(known)) do
+      cursor.offsets[path] = scan(path, cursor.offsets[path] or 0, needle, visit)
+    end
+  end
+  return cursor.fate
+end
+
+---The client names a project's folder after its path, with a dash for each other character.
+---@param path string
+---@return string
+local function flattened(path)
+  return (path:gsub("%W+", "-"))
+end
+
+---The folder in which a session can be resumed. Records name the folder of the moment, which `cd`
+---changes, so the one that counts is that after which the transcript's own folder is named.
+---@param id string
+---@return string?
+function transcript.project(id)
+  local first, project
+  for path in pairs(files_of(id)) do
+    local name = flattened(path:match("([^/]+)/[^/]+$"))
+    scan(path, 0, '"cwd":"/', function(record)
+      local folder = type(record.cwd) == "string" and record.cwd or ""
+      first = first or folder:match("^/.*")
+      while folder:find("^/.") and flattened(folder) ~= name do
+        folder = fs.split(folder)
+      end
+      project = project or folder:match("^/..*")
+      return project ~= nil
+    end)
+  end
+  return project or first
+end
+
+return transcript
