@@ -1,0 +1,138 @@
+-- Reads a plugin's files, which may be a stranger's: faults are reported, and nothing is run.
+
+local fs = require "ccm.fs"
+local json = require "ccm.json"
+
+local files = {}
+
+---@param path string
+---@return boolean
+function files.exists(path)
+  return fs.stat(path, true) ~= nil
+end
+
+---Whether a decoded value is a JSON array. An empty object looks the same.
+---@param value any
+---@return boolean
+function files.is_list(value)
+  return type(value) == "table" and (value[1] ~= nil or next(value) == nil)
+end
+
+---@param value any
+---@return boolean
+function files.is_object(value)
+  return type(value) == "table" and value[1] == nil
+end
+
+---@param value any
+---@return boolean
+function files.is_text(value)
+  return type(value) == "string" and value:find("%S") ~= nil
+end
+
+---@param object table
+---@return string[] sorted
+function files.keys(object)
+  local keys = {}
+  for key in pairs(object) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+---The real path of `name`, which need not exist, or nil if that lies outside `folder`.
+---@param folder string real
+---@param name string
+---@return string?
+function files.inside(folder, name)
+  local path = name:find("^/") and "/" or folder
+  for part in name:gmatch("[^/]+") do
+    local inner = part == ".." and fs.split(path) or path:gsub("/$", "") .. "/" .. part
+    local followed, real = pcall(fs.real, inner)
+    path = followed and real or inner
+    if not fs.is_within(path, folder) then
+      return nil -- even if it comes back: an installed plugin's folder has another name
+    end
+  end
+  return path
+end
+
+---Calls `visit` for all below `folder`, except tools' own folders, and enters a folder only if it
+---returns true. Links are not followed.
+---@param folder string
+---@param visit fun(path: string, info: ccm.FileInfo): boolean?
+function files.walk(folder, visit)
+  for _, name in ipairs(fs.list(folder)) do
+    local path = folder .. "/" .. name
+    local info = fs.stat(path, true)
+    local hidden = name:find("^%.") and name ~= ".claude-plugin" or name == "node_modules"
+    if info and not (hidden and info.type == "folder") then
+      if visit(path, info) and info.type == "folder" then
+        files.walk(path, visit)
+      end
+    end
+  end
+end
+
+---@param report ccm.Report
+---@param path string
+---@return string?
+function files.read(report, path)
+  local ok, content = pcall(fs.read, path)
+  if not ok or not content then
+    report:at(path):error("unreadable", "%s", content or "there is no such file")
+  end
+  return ok and content or nil
+end
+
+---@param content string
+---@param position integer
+---@return integer
+function files.line_at(content, position)
+  return 1 + select(2, content:sub(1, position - 1):gsub("\n", ""))
+end
+
+---The place of a raw control character in a string, which lua-cjson allows and Claude Code does not.
+---@param content string valid JSON otherwise
+---@return integer?
+local function raw_control(content)
+  for start, inside in content:gsub("\\.", "__"):gmatch('"()([^"]*)"') do
+    local at = inside:find("[\0-\31]")
+    if at then
+      return start + at - 1
+    end
+  end
+end
+
+---The value in a JSON file, or nil after reporting why there is none.
+---@param report ccm.Report
+---@param path string
+---@return any
+function files.read_json(report, path)
+  if not files.inside(report.root, report:relative(path)) then
+    return report:at(path):error("outside-path", "this is a link to a file elsewhere")
+  end
+  local content = files.read(report, path)
+  if not content then
+    return nil
+  end
+  local ok, value = pcall(json.decode, content)
+  local at, problem
+  if content:find("^[\254\255][\254\255]") then
+    problem = "it is saved as UTF-16; save it as UTF-8"
+  elseif not ok then
+    problem = tostring(value):gsub("^invalid JSON: ", "")
+    at = tonumber(problem:match("character (%d+)")) --[[@as integer?]]
+  else
+    at = raw_control(content)
+    problem = at and [[a string holds a raw line break or tab; write \n or \t]]
+  end
+  if problem then
+    local place = report:at(path, at and files.line_at(content, at))
+    return place:error("invalid-json", "invalid JSON: %s", problem)
+  end
+  return value == nil and json.null or value
+end
+
+return files

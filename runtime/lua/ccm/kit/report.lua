@@ -1,0 +1,135 @@
+-- What a check found, and how it is shown.
+
+local fs = require "ccm.fs"
+local json = require "ccm.json"
+local mask = require "ccm.mask"
+local text = require "ccm.text"
+
+local LONGEST_MESSAGE = 400
+
+---@class ccm.Finding
+---@field level "error"|"warning"|"note"|"review"
+---@field rule string
+---@field file string from the checked folder
+---@field line? integer
+---@field message string
+
+---A file, or a line of one, about which there may be something to say.
+---@class ccm.Place
+---@field report ccm.Report
+---@field file string
+---@field line? integer
+---@field subject? string what in the file is meant, such as `monitor "build"`
+local Place = {}
+Place.__index = Place
+
+---@param level "error"|"warning"|"note"|"review"
+---@param rule string
+---@param message string a format
+---@param ... any
+function Place:add(level, rule, message, ...)
+  message = (self.subject and self.subject .. ": " or "") .. message:format(...)
+  local finding = { level = level, rule = rule, file = self.file, line = self.line }
+  finding.message = text.cut(mask.secrets(text.fold(text.clean(message))), LONGEST_MESSAGE)
+  local key = json.encode(finding)
+  if not self.report.seen[key] then -- two commands may share a script
+    self.report.seen[key] = true
+    table.insert(self.report.findings, finding)
+  end
+end
+
+---@param rule string
+---@param message string a format
+---@param ... any
+function Place:error(rule, message, ...)
+  self:add("error", rule, message, ...)
+end
+
+---@param rule string
+---@param message string a format
+---@param ... any
+function Place:warn(rule, message, ...)
+  self:add("warning", rule, message, ...)
+end
+
+---@param subject string
+---@return ccm.Place
+function Place:about(subject)
+  return setmetatable({ report = self.report, file = self.file, subject = subject }, Place)
+end
+
+---@class ccm.Report
+---@field root string the real path of the checked folder
+---@field findings ccm.Finding[]
+---@field seen table<string, true>
+---@field plugins ccm.Plugin[]
+local Report = {}
+Report.__index = Report
+
+---@param path string absolute
+---@return string
+function Report:relative(path)
+  return path == self.root and "." or path:sub(#self.root:gsub("/$", "") + 2)
+end
+
+---@param path string absolute
+---@param line? integer
+---@return ccm.Place
+function Report:at(path, line)
+  return setmetatable({ report = self, file = self:relative(path), line = line }, Place)
+end
+
+---@param level string
+---@return integer
+function Report:count(level)
+  local count = 0
+  for _, finding in ipairs(self.findings) do
+    count = count + (finding.level == level and 1 or 0)
+  end
+  return count
+end
+
+---@return string
+function Report:json()
+  local plugins = json.list()
+  for i, plugin in ipairs(self.plugins) do
+    local path = self:relative(plugin.folder)
+    plugins[i] =
+      { path = path, name = plugin.name, monitors = plugin.monitors, hooks = plugin.hooks }
+  end
+  local ok = self:count("error") == 0
+  return json.encode { version = 1, ok = ok, plugins = plugins, findings = self.findings } .. "\n"
+end
+
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---@param folder string the checked folder, as the user typed it
+---@return string
+function Report:text(folder)
+  local lines, prefix = {}, folder == "." and "" or folder:gsub("/*$", "") .. "/"
+  for i, found in ipairs(self.findings) do
+    local place = text.fold(text.clean(prefix .. found.file))
+      .. (found.line and ":" .. found.line or "")
+    lines[i] = ("%s: %s: %s [%s]\n"):format(place, found.level, found.message, found.rule)
+  end
+  local reviews = self:count("review")
+  return table.concat(lines)
+    .. ("%s checked: %s, %s%s\n"):format(
+      counted(#self.plugins, "plugin"),
+      counted(self:count("error"), "error"),
+      counted(self:count("warning"), "warning"),
+      reviews > 0 and ", " .. counted(reviews, "line") .. " to review" or ""
+    )
+end
+
+---@param folder string
+---@return ccm.Report
+return function(folder)
+  local report = { root = fs.real(folder), findings = json.list(), seen = {}, plugins = {} }
+  return setmetatable(report, Report)
+end

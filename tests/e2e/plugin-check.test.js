@@ -1,0 +1,285 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as kit from "../support/kit.js";
+import { sandbox } from "../support/sandbox.js";
+
+const { HOOKS, MANIFEST, MONITORS, ROOT, SCRIPT, check, hooks, link, monitor, plugin, write } = kit;
+const entry = (fields) => ({ [MONITORS]: [monitor(fields)] });
+const running = (command) => entry({ command });
+const inline = (fields) => ({ [MONITORS]: undefined, [MANIFEST]: { name: "demo", ...fields } });
+const hooked = (fields) => ({ [MONITORS]: undefined, [HOOKS]: hooks(fields) });
+const valid = JSON.stringify([monitor()], null, 2);
+const LUA = "#!/usr/bin/env ccm\nlocal file <close> = nil\n";
+
+// Each rule: the finding, the changes to a valid plugin that cause it, and the near misses that don't.
+const RULES = [
+  {
+    found: `error invalid-json ${MONITORS}`,
+    fails: [
+      "",
+      "[{",
+      `${valid},`,
+      valid.replace("Build ", "Build\n"),
+      Buffer.from(`\ufeff${valid}`, "utf16le"),
+    ].map((text) => ({ [MONITORS]: text })),
+    passes: [
+      { [MONITORS]: `\r\n${valid.replaceAll("\n", "\r\n")}` },
+      entry({ description: 'a\n"b\\' }),
+    ],
+  },
+  { found: `error invalid-json ${MANIFEST}`, fails: [{ [MANIFEST]: "{name: 1}" }] },
+  { found: `error invalid-json ${HOOKS}`, fails: [{ [HOOKS]: "{" }], passes: [hooked()] },
+  {
+    found: `error not-an-array ${MONITORS}`,
+    fails: [monitor(), { monitors: [monitor()] }, null, false, 3].map((value) => ({
+      [MONITORS]: value,
+    })),
+  },
+  { found: `error empty ${MONITORS}`, fails: [{ [MONITORS]: [] }, { [MONITORS]: {} }] },
+  {
+    found: `error wrong-shape ${MONITORS}`,
+    fails: [{ [MONITORS]: ["tail"] }, { [MONITORS]: [null] }],
+  },
+  {
+    found: `error missing-field ${MONITORS}`,
+    fails: ["name", "command", "description"].flatMap((field) =>
+      [undefined, " ", 7].map((value) => entry({ [field]: value })),
+    ),
+  },
+  {
+    found: `error missing-field ${MANIFEST}`,
+    fails: [{ [MANIFEST]: {} }, inline({ experimental: { monitors: [monitor({ name: "" })] } })],
+    passes: [inline({ experimental: { monitors: [monitor()] } })],
+  },
+  {
+    found: `error unreadable other.json`,
+    fails: [
+      inline({ experimental: { monitors: "./other.json" } }),
+      inline({ hooks: ["./other.json"] }),
+    ],
+    passes: [{ ...inline({ monitors: "./other.json" }), "other.json": [monitor()] }],
+  },
+  { found: `warning unknown-field ${MONITORS}`, fails: [entry({ When: "always" })] },
+  {
+    found: `error duplicate-name ${MONITORS}`,
+    fails: [{ [MONITORS]: [monitor(), monitor()] }],
+    passes: [{ [MONITORS]: [monitor(), monitor({ name: "deploy" })] }],
+  },
+  {
+    found: `error bad-when ${MONITORS}`,
+    fails: ["Always", "", "on-skill-invoke:", "on-skill-invoke:demo:", true, false].map((when) =>
+      entry({ when }),
+    ),
+    passes: [entry({ when: "always" }), entry({ when: "on-skill-invoke:demo:debug" })],
+  },
+  {
+    found: `warning bare-skill ${MONITORS}`,
+    says: /write "on-skill-invoke:demo:debug"/,
+    fails: [entry({ when: "on-skill-invoke:debug" })],
+  },
+  {
+    found: `error user-config ${MONITORS}`,
+    says: /\$\{user_config\.file\}/,
+    fails: [running("tail -F ${user_config.file}")],
+    passes: [running(`"${ROOT}/${SCRIPT}" "\${CLAUDE_PLUGIN_DATA}/user_config.json"`)],
+  },
+  {
+    found: `error bad-command ${MONITORS}`,
+    fails: [running(`"${ROOT}/${SCRIPT}`), running(`$CLAUDE_PLUGIN_ROOT/${SCRIPT}`)],
+    passes: [
+      running(`"${ROOT}"/${SCRIPT} "it's" '"' \\" # it's`),
+      hooked({ command: `$CLAUDE_PLUGIN_ROOT/${SCRIPT}` }),
+    ],
+  },
+  {
+    found: `error personal-path ${MONITORS}`,
+    fails: [
+      "/home/author/a.log",
+      "--file=/Users/author/a",
+      "/root/a",
+      "'C:\\Users\\author\\a'",
+    ].map((word) => running(`tail ${word}`)),
+    passes: ["~/a.log", "$HOME/a", "https://example.com/home/a", "/srv/home/a", "/rootfs/a"].map(
+      (word) => running(`${ROOT}/${SCRIPT} ${word}`),
+    ),
+  },
+  {
+    found: `error personal-path ${SCRIPT}`,
+    fails: [{ [SCRIPT]: "#!/home/author/venv/bin/python\n" }],
+  },
+  {
+    found: `error personal-path ${HOOKS}`,
+    fails: [hooked({ command: "python3", args: ["/home/author/hook.py"] })],
+  },
+  {
+    found: `error outside-path ${MONITORS}`,
+    fails: [
+      running(`"${ROOT}/../shared.sh"`),
+      running(`${ROOT}/../demo/${SCRIPT}`),
+      running(`${ROOT}/gone/../../shared.sh`),
+      running(`${ROOT}/${SCRIPT} --rules=${ROOT}/../rules`),
+      running(`${ROOT}/${SCRIPT} >${ROOT}/../log`),
+      running(`cd "${ROOT}" && ../shared.sh`),
+      running("../shared.sh"),
+      { ...running(`${ROOT}/.hidden/run.sh`), ".hidden/run.sh": link("/bin/sh") },
+    ],
+    passes: [running(`${ROOT}/monitors/../${SCRIPT}`), running(`${ROOT}/${SCRIPT} ../app.log`)],
+  },
+  {
+    found: "error outside-path lib",
+    fails: [{ lib: link("..") }, { lib: link("nothing") }, { lib: link("lib") }],
+    passes: [{ ...running(`${ROOT}/lib/run.sh`), lib: link("scripts") }],
+  },
+  { found: `error outside-path ${MANIFEST}`, fails: [inline({ hooks: "../hooks.json" })] },
+  {
+    found: `error missing-script ${MONITORS}`,
+    fails: [
+      { [SCRIPT]: undefined },
+      running(`${ROOT}/scripts`),
+      running(`A=1 exec python3 -u '${ROOT}/gone.py'`),
+      running(`ccm run "${ROOT}/gone.lua"`),
+      running(`tail -F a.log 2>&1|"${ROOT}"/gone.sh`),
+      running(`bash -c '"${ROOT}/gone.sh" now'`),
+      running(`cd ${ROOT}/scripts; ./gone.sh`),
+    ],
+    passes: [
+      { ...running(`"${ROOT}/my script.sh" >"${ROOT}/new.log"`), "my script.sh": "#!/bin/sh\n" },
+      running(`cd ${ROOT}/scripts; ./run.sh`),
+    ],
+  },
+  {
+    found: `error missing-script ${HOOKS}`,
+    fails: [
+      hooked({ command: `${ROOT}/gone.sh` }),
+      hooked({ command: "sh", args: [`${ROOT}/gone.sh`] }),
+    ],
+    passes: [
+      hooked({ command: "sh", args: [`${ROOT}/${SCRIPT}`] }),
+      hooked({ type: "prompt", command: undefined }),
+    ],
+  },
+  {
+    found: `warning missing-file ${MONITORS}`,
+    fails: [running(`${ROOT}/${SCRIPT} ${ROOT}/rules.json`)],
+    passes: [{ ...running(`${ROOT}/${SCRIPT} ${ROOT}/rules.json`), "rules.json": {} }],
+  },
+  {
+    found: `error relative-script ${MONITORS}`,
+    fails: [running(`./${SCRIPT}`), running(`sh ${SCRIPT}`)],
+  },
+  {
+    found: `error not-executable ${SCRIPT}`,
+    fails: [{}, hooked(), running(`sh ${ROOT}/${SCRIPT}`)].map((files) => ({
+      ...files,
+      [SCRIPT]: kit.unexecutable("#!/bin/sh\n"),
+    })),
+  },
+  {
+    found: `error shebang ${SCRIPT}`,
+    fails: ["", "echo built\n", "\n#!/bin/sh\n", "#!\n", "\ufeff#!/bin/sh\n", "#!/bin/sh\r\n"].map(
+      (text) => ({ [SCRIPT]: text }),
+    ),
+    passes: [{ [SCRIPT]: "#! /usr/bin/env python3\n" }, { [SCRIPT]: "\x7fELF\x02" }],
+  },
+  {
+    found: "error lua-syntax lib/a.lua",
+    line: 3,
+    fails: [{ "lib/a.lua": `${LUA}if then\n` }],
+    passes: [{ "lib/a.lua": `\ufeff${LUA}os.exit(9)\r\n` }, { "node_modules/a.lua": "if" }],
+  },
+  {
+    found: `error lua-syntax ${SCRIPT}`,
+    fails: [{ [SCRIPT]: `${LUA}end` }],
+    passes: [{ [SCRIPT]: LUA }],
+  },
+  {
+    found: "error no-readme README.md",
+    fails: [
+      { "README.md": undefined },
+      { ...hooked(), "README.md": undefined, "docs/README.md": "" },
+    ],
+    passes: [{ "README.md": undefined, "Readme.txt": "A plugin" }],
+  },
+  { found: `error no-manifest ${MANIFEST}`, fails: [{ [MANIFEST]: undefined }] },
+  {
+    found: `error name-mismatch ${MANIFEST}`,
+    fails: [{ [MANIFEST]: { name: "Demo" } }, { ...hooked(), [MANIFEST]: { name: "other" } }],
+  },
+  {
+    found: `error wrong-shape ${HOOKS}`,
+    fails: [
+      [1],
+      { hooks: { Stop: { a: 1 } } },
+      { hooks: { Stop: [{ type: "command" }] } },
+      hooks({ args: "x" }),
+    ].map((value) => ({ [HOOKS]: value })),
+    passes: [inline({ hooks: hooks().hooks })],
+  },
+  {
+    found: `note plain-command ${MONITORS}`,
+    says: /valid.*tail -F/,
+    fails: [running("tail -F ./logs/error.log")],
+  },
+];
+
+async function checked(t, changes) {
+  const box = sandbox(t);
+  write(box, plugin("demo", changes));
+  return check(box, "demo");
+}
+
+for (const { found, says = /./, line, fails, passes = [{}] } of RULES) {
+  test(`it reports: ${found}`, async (t) => {
+    for (const changes of fails) {
+      const report = await checked(t, changes);
+      assert.deepEqual(report.found, [found], JSON.stringify([changes, report.findings]));
+      assert.match(report.findings[0].message, says);
+      if (line) assert.equal(report.findings[0].line, line);
+    }
+  });
+
+  test(`it does not report without cause: ${found}`, async (t) => {
+    for (const changes of passes) {
+      assert.deepEqual((await checked(t, changes)).findings, [], JSON.stringify(changes));
+    }
+  });
+}
+
+test("every fault is listed in one run, each once and with its file", async (t) => {
+  const box = sandbox(t);
+  const monitors = [
+    monitor({ when: "often" }),
+    monitor({ name: "\x1b[2Jtwo\nlines", description: "" }),
+  ];
+  write(box, plugin("demo", { [MONITORS]: monitors, [SCRIPT]: "true", [HOOKS]: "{\n\n}}" }));
+  const run = await box.run(["plugin", "check", "demo/"]);
+  assert.equal(run.code, 1);
+  assert.deepEqual(
+    run.lines.map((line) => line.replace(/(error): .* \[/, "$1 [")),
+    [
+      `demo/${MONITORS}: error [bad-when]`,
+      `demo/${SCRIPT}:1: error [shebang]`,
+      `demo/${MONITORS}: error [missing-field]`,
+      `demo/${HOOKS}:3: error [invalid-json]`,
+      "1 plugin checked: 4 errors, 0 warnings",
+    ],
+  );
+  assert.ok(!run.stdout.includes("\x1b"));
+});
+
+test("a file that is a link to somewhere else is not read", async (t) => {
+  const box = sandbox(t);
+  write(box, {
+    private: "not for the log",
+    ...plugin("demo", { [MANIFEST]: link("../../private") }),
+  });
+  const report = await check(box, "demo");
+  assert.deepEqual(new Set(report.found), new Set([`error outside-path ${MANIFEST}`]));
+  assert.doesNotMatch(JSON.stringify(report), /for the log/);
+});
+
+test("a folder that is no plugin is refused", async (t) => {
+  const run = await sandbox(t).run(["plugin", "check"]);
+  assert.equal(run.code, 1);
+  assert.match(run.stderr, /\. is no plugin or marketplace/);
+});
