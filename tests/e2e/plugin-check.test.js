@@ -21,14 +21,28 @@ const RULES = [
       `${valid},`,
       valid.replace("Build ", "Build\n"),
       Buffer.from(`\ufeff${valid}`, "utf16le"),
+      `\ufeff${valid}`,
     ].map((text) => ({ [MONITORS]: text })),
     passes: [
       { [MONITORS]: `\r\n${valid.replaceAll("\n", "\r\n")}` },
       entry({ description: 'a\n"b\\' }),
     ],
   },
-  { found: `error invalid-json ${MANIFEST}`, fails: [{ [MANIFEST]: "{name: 1}" }] },
-  { found: `error invalid-json ${HOOKS}`, fails: [{ [HOOKS]: "{" }], passes: [hooked()] },
+  {
+    found: `error invalid-json ${MANIFEST}`,
+    fails: [{ [MANIFEST]: "{name: 1}" }],
+    passes: [{ [MANIFEST]: '\ufeff{"name":"demo"}' }],
+  },
+  {
+    found: `warning ignored-file ${MONITORS}`,
+    fails: [{ [MANIFEST]: { name: "demo", experimental: { monitors: [monitor()] } } }],
+    passes: [{ [MANIFEST]: { name: "demo", experimental: { monitors: `./${MONITORS}` } } }],
+  },
+  {
+    found: `error invalid-json ${HOOKS}`,
+    fails: [{ [HOOKS]: "{" }, { [HOOKS]: `\ufeff${JSON.stringify(hooks())}` }],
+    passes: [hooked()],
+  },
   {
     found: `error not-an-array ${MONITORS}`,
     fails: [monitor(), { monitors: [monitor()] }, null, false, 3].map((value) => ({
@@ -59,7 +73,7 @@ const RULES = [
     ],
     passes: [{ ...inline({ monitors: "./other.json" }), "other.json": [monitor()] }],
   },
-  { found: `warning unknown-field ${MONITORS}`, fails: [entry({ When: "always" })] },
+  { found: `error unknown-field ${MONITORS}`, fails: [entry({ When: "always" })] },
   {
     found: `error duplicate-name ${MONITORS}`,
     fails: [{ [MONITORS]: [monitor(), monitor()] }],
@@ -67,7 +81,7 @@ const RULES = [
   },
   {
     found: `error bad-when ${MONITORS}`,
-    fails: ["Always", "", "on-skill-invoke:", "on-skill-invoke:demo:", true, false].map((when) =>
+    fails: ["Always", "", "on-skill-invoke:", "on-skill-invoke:demo:", true, null].map((when) =>
       entry({ when }),
     ),
     passes: [entry({ when: "always" }), entry({ when: "on-skill-invoke:demo:debug" })],
@@ -212,8 +226,9 @@ const RULES = [
       { hooks: { Stop: { a: 1 } } },
       { hooks: { Stop: [{ type: "command" }] } },
       hooks({ args: "x" }),
+      hooks().hooks,
     ].map((value) => ({ [HOOKS]: value })),
-    passes: [inline({ hooks: hooks().hooks })],
+    passes: [inline({ hooks: hooks().hooks }), { [HOOKS]: { modules: ["./a.js"] } }],
   },
   {
     found: `note plain-command ${MONITORS}`,

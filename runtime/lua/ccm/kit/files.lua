@@ -108,7 +108,7 @@ end
 ---The value in a JSON file, or nil after reporting why there is none.
 ---@param report ccm.Report
 ---@param path string
----@return any
+---@return any value, string? content
 function files.read_json(report, path)
   if not files.inside(report.root, report:relative(path)) then
     return report:at(path):error("outside-path", "this is a link to a file elsewhere")
@@ -132,7 +132,7 @@ function files.read_json(report, path)
     local place = report:at(path, at and files.line_at(content, at))
     return place:error("invalid-json", "invalid JSON: %s", problem)
   end
-  return value == nil and json.null or value
+  return value == nil and json.null or value, content
 end
 
 return files

@@ -27,9 +27,12 @@ end
 ---@param place ccm.Place
 ---@param plugin ccm.Plugin
 ---@param config any `{ hooks = events }`, or in a manifest the events themselves
-return function(place, plugin, config)
-  local events = files.is_object(config) and (config.hooks or config)
-  if not files.is_object(events) then
+---@param content? string of the file, if they have one of their own
+return function(place, plugin, config, content)
+  local events = files.is_object(config) and (config.hooks or not content and config)
+  if files.is_object(config) and config.modules and not config.hooks then
+    return -- hooks in JavaScript, which have no commands
+  elseif not files.is_object(events) then
     return place:error("wrong-shape", 'the hooks must be an object: { "hooks": { EVENT: [...] } }')
   elseif next(events) == nil then
     return place:error("empty", "there are no hooks")

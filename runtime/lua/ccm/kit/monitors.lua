@@ -62,7 +62,7 @@ local function check_entry(place, plugin, entry)
   for _, field in ipairs(files.keys(entry)) do
     if not FIELDS[field] then
       local problem = '"%s" is none of the fields name, command, description and when'
-      place:warn("unknown-field", problem, field)
+      place:error("unknown-field", problem, field)
     end
   end
   check_when(place, plugin, entry.when)
@@ -74,7 +74,11 @@ end
 ---@param place ccm.Place
 ---@param plugin ccm.Plugin
 ---@param entries any
-return function(place, plugin, entries)
+---@param content? string of the file, if they have one of their own
+return function(place, plugin, entries, content)
+  if content and content:find('"when"%s*:%s*null') then -- which decodes as if it were left out
+    check_when(place, plugin, json.null)
+  end
   if not files.is_list(entries) then
     return place:error("not-an-array", "the monitors must be an array: [{ ... }]")
   elseif #entries == 0 then

@@ -94,7 +94,9 @@ end
 ---@param declared any[] in the manifest: the names of files, or what such a file holds
 local function check_part(report, self, kind, declared)
   local part, manifest, done = PARTS[kind], self.folder .. "/" .. MANIFEST, {}
-  if files.exists(self.folder .. "/" .. part.file) then
+  local usual = self.folder .. "/" .. part.file
+  local is_replaced = files.exists(usual) and kind == "monitors" and declared[1] ~= nil
+  if files.exists(usual) and not is_replaced then
     table.insert(declared, part.file)
   end
   for _, source in ipairs(declared) do
@@ -105,12 +107,21 @@ local function check_part(report, self, kind, declared)
       report:at(manifest):error("outside-path", "the %s in %s lie outside the plugin", kind, source)
     elseif not done[path] then
       done[path] = true
-      local value = files.read_json(report, path)
+      local value, content = files.read_json(report, path)
+      if content and content:find("^\u{FEFF}") then -- which it does allow in a manifest
+        report:at(path, 1):error(
+          "invalid-json",
+          "Claude Code cannot read past the byte order mark; save the file without it"
+        )
+      end
       if value ~= nil then
-        part.check(report:at(path), self, value)
+        part.check(report:at(path), self, value, content)
       end
     end
     table.insert(self.declared_in[kind], path or manifest)
+  end
+  if is_replaced and not done[usual] then
+    report:at(usual):warn("ignored-file", "the manifest declares the monitors, so this is not read")
   end
 end
 
