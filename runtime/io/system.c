@@ -1,4 +1,6 @@
 /* Facts about this process and its machine. */
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -76,6 +78,15 @@ static int system_raise_file_limit(lua_State *L) {
   return 1;
 }
 
+static int system_redirect_stderr(lua_State *L) {
+  int fd = open(luaL_checkstring(L, 1), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  if (fd < 0) return ccm_push_failure(L, uv_translate_sys_error(errno));
+  dup2(fd, STDERR_FILENO);
+  close(fd);
+  lua_pushboolean(L, true);
+  return 1;
+}
+
 int luaopen_native_system(lua_State *L) {
   static const luaL_Reg functions[] = {{"cwd", system_cwd},
                                        {"executable", system_executable},
@@ -84,6 +95,7 @@ int luaopen_native_system(lua_State *L) {
                                        {"setenv", system_setenv},
                                        {"is_alive", system_is_alive},
                                        {"random", system_random},
+{"redirect_stderr", system_redirect_stderr},
                                        {"raise_file_limit", system_raise_file_limit},
                                        {0}};
   luaL_newlib(L, functions);

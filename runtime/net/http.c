@@ -9,7 +9,7 @@
 #include "ccm/handle.h"
 #include "ccm/task.h"
 
-enum { CONNECTIONS_A_HOST = 8, IDLE_CONNECTIONS = 32, CONNECT_MILLISECONDS = 15000 };
+enum { CONNECTIONS_A_HOST = 8, IDLE_CONNECTIONS = 32, CONNECT_MILLISECONDS = 15000, STREAM_PIECE = 65536 };
 
 typedef struct {
   CURL *easy;
@@ -90,6 +90,7 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *data, vo
 static size_t on_body(char *bytes, size_t one, size_t size, void *data) {
   (void)one;
   transfer *self = data;
+  if (self->streaming && self->body.length >= STREAM_PIECE) return CURL_WRITEFUNC_PAUSE;
   if (size > self->limit - self->body.length || !ccm_buffer_append(&self->body, bytes, size)) {
     return CURL_WRITEFUNC_ERROR;
   }
@@ -115,19 +116,11 @@ static const ccm_type transfer_type = {
     sizeof(transfer), release};
 
 static const char *failure_name(const transfer *self) {
-  curl_off_t connected = 0;
-  switch (self->result) {
-    case CURLE_WRITE_ERROR: return "too_large";
-    case CURLE_URL_MALFORMAT:
-    case CURLE_UNSUPPORTED_PROTOCOL: return "bad_url";
-    case CURLE_COULDNT_RESOLVE_PROXY:
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_CONNECT: return "unreachable";
-    case CURLE_OPERATION_TIMEDOUT:
-      curl_easy_getinfo(self->easy, CURLINFO_PRETRANSFER_TIME_T, &connected);
-      return connected > 0 ? "broken" : "unreachable";
-    default: return "broken";
-  }
+  if (self->result == CURLE_WRITE_ERROR) return "too_large";
+  if (self->result == CURLE_URL_MALFORMAT) return "bad_url";
+  long status = 0; /* stays 0 behind a dead proxy or a captive portal, as without any network */
+  curl_easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
+  return status == 0 ? "unreachable" : "broken";
 }
 
 static int finish_read(lua_State *L, int status, lua_KContext context) {
@@ -141,7 +134,9 @@ static int finish_read(lua_State *L, int status, lua_KContext context) {
   }
   if (self->body.length > 0 && (self->done || self->streaming)) {
     lua_pushlstring(L, self->body.bytes, self->body.length);
+    bool paused = self->streaming && !self->done && self->body.length >= STREAM_PIECE;
     ccm_buffer_clear(&self->body);
+    if (paused) curl_easy_pause(self->easy, CURLPAUSE_CONT);
     return 1;
   }
   return self->done ? 0 : ccm_wait(L, &self->progress, CCM_FOREVER, finish_read);

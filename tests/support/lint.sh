@@ -34,7 +34,8 @@ check clang-format --dry-run --Werror $(files '*.c' '*.h')
 check tidy "$@"
 check $stylua --check $(files '*.lua')
 check luacheck -q $(files '*.lua')
-check lua-language-server --check . --checklevel=Warning --logpath=.build/luals --metapath=.build/luals
+check lua-language-server --check . --checklevel=Warning --logpath="$PWD/.build/luals" \
+  --metapath="$PWD/.build/luals"
 check shellcheck $(files '*.sh' .ci/run)
 check npm --prefix tests run --silent lint
 [ ! -d .github/workflows ] || check actionlint

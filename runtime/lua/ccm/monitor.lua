@@ -3,6 +3,7 @@
 local args = require "ccm.args"
 local errors = require "ccm.errors"
 local fs = require "ccm.fs"
+local guard = require "native.guard"
 local loader = require "native.loader"
 local paths = require "ccm.paths"
 
@@ -45,6 +46,11 @@ local COMMON_FLAGS = {
     help = "stop a script that needs more",
   },
 }
+
+---Applies the default limits, for the time in which a script loads and its flags are unknown.
+function monitor.guard_loading()
+  guard.limit(monitor.DEFAULT_CPU_LIMIT, monitor.DEFAULT_MEMORY_LIMIT)
+end
 
 local Declared = {}
 
@@ -181,6 +187,11 @@ function monitor.job(source, argv)
     )
   end
   return setmetatable({ monitor = declared, args = values, given = given, words = words }, Job)
+end
+
+---Applies --cpu-limit and --memory-limit, which hold for the whole process.
+function Job:guard()
+  guard.limit(math.min(self.args.cpu_limit, 1e8), self.args.memory_limit)
 end
 
 ---The canonical name of what is watched.

@@ -56,6 +56,9 @@ function poll.run(interval, round, bell)
     errors.raise("usage", "the interval must be above zero, not %s", interval)
   end
   local failures, announced = 0, false
+  if self.sink.polling then
+    self.sink.polling()
+  end
   while true do
     local ok, result = pcall(watch.commit, round)
     if self.sink.polled then

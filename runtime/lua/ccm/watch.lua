@@ -10,6 +10,7 @@ local tasks = require "ccm.tasks"
 ---Where events and state go: stdout, the relay's store, or the pipe from a child to the relay.
 ---@class ccm.Sink
 ---@field commit fun(lines: string[], state: string?) the state is nil if it has not changed
+---@field polling? fun() hears that a poll starts
 ---@field polled? fun(problem: ccm.Error?) hears of each round of a poll
 
 ---@class ccm.WatchOptions

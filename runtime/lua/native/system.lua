@@ -12,6 +12,7 @@
 ---@field setenv fun(name: string, value: string?)
 ---@field is_alive fun(pid: integer): boolean whether this user has such a process
 ---@field random fun(size: integer): string
+---@field redirect_stderr fun(path: string): true?, string?
 ---@field raise_file_limit fun(wanted: integer): integer as many as it got
 local system
 return system

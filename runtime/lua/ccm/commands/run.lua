@@ -2,7 +2,6 @@
 
 local errors = require "ccm.errors"
 local fs = require "ccm.fs"
-local guard = require "native.guard"
 local monitor = require "ccm.monitor"
 local stdout = require "native.stdout"
 local tasks = require "ccm.tasks"
@@ -41,9 +40,9 @@ end
 ---@param write_lines fun(lines: string[])
 ---@return integer code
 local function run(source, argv, write_lines)
-  guard.limit(monitor.DEFAULT_CPU_LIMIT, monitor.DEFAULT_MEMORY_LIMIT)
+  monitor.guard_loading()
   local job = monitor.job(source, argv)
-  guard.limit(math.min(job.args.cpu_limit, 1e8), job.args.memory_limit)
+  job:guard()
 
   local saved ---@type ccm.Saved?
   local sink = {}

@@ -1,0 +1,62 @@
+-- relay.json: what the user allows the relay's callers to reach.
+
+local errors = require "ccm.errors"
+local fs = require "ccm.fs"
+local paths = require "ccm.paths"
+
+local config = {}
+
+local KNOWN = { log_folders = true, commands = true, hub = true }
+
+---@param holds any
+---@param problem string a format
+---@param ... any
+local function demand(holds, problem, ...)
+  if not holds then
+    errors.raise("failed", "%s: %s", paths.config("relay.json"), problem:format(...))
+  end
+end
+
+---@param value any
+---@param name string
+---@return any[]
+local function list(value, name)
+  value = value or {}
+  demand(type(value) == "table" and (value[1] or not next(value)), '"%s" must be a list', name)
+  return value
+end
+
+---@param value any
+---@param name string
+---@return string
+local function folder(value, name)
+  demand(type(value) == "string" and value:find("^~?/"), '"%s" needs paths that start with / or ~/', name)
+  return fs.real(value:find("^~") and paths.home() .. value:sub(2) or value)
+end
+
+---Reads the file anew, so that a change needs no restart.
+---@param project string? the folder of the session that asks
+---@return ccm.Limits
+function config.limits(project)
+  local file = fs.read_json(paths.config("relay.json")) or {}
+  demand(type(file) == "table" and not file[1], "it must hold an object")
+  for key in pairs(file) do
+    demand(KNOWN[key], 'unknown key "%s"; there are "log_folders", "commands" and "hub"', key)
+  end
+  demand(file.hub == nil or type(file.hub) == "string", '"hub" must be a URL')
+
+  local limits = { folders = { project and fs.real(project) }, commands = {}, hub = file.hub }
+  for _, path in ipairs(list(file.log_folders, "log_folders")) do
+    table.insert(limits.folders, folder(path, "log_folders"))
+  end
+  for i, command in ipairs(list(file.commands, "commands")) do
+    demand(type(command) == "table" and command.argv, 'each of "commands" needs "argv" and "cwd"')
+    for _, word in ipairs(list(command.argv, "argv")) do
+      demand(type(word) == "string", '"argv" must be a list of strings')
+    end
+    limits.commands[i] = { argv = command.argv, cwd = folder(command.cwd, "cwd") }
+  end
+  return limits
+end
+
+return config

@@ -1,0 +1,63 @@
+// The setting of a relay test: a stand-in GitHub with one PR, a stand-in session, and `serve`.
+
+import assert from "node:assert/strict";
+import net from "node:net";
+import path from "node:path";
+import { text } from "node:stream/consumers";
+
+import { standInClaude } from "./claude.js";
+import { scene } from "./github/scene.js";
+
+export const socketOf = (box) => path.join(box.stateDir, "ccm/relay.sock");
+
+/** Sends one request, or raw bytes, to the control socket, and gives the reply. */
+export async function ask(box, request) {
+  const link = net.connect(socketOf(box));
+  link.write(Buffer.isBuffer(request) ? request : `${JSON.stringify(request)}\n`);
+  return JSON.parse(await text(link));
+}
+
+/** Writes a monitor into the user's folder. `fields` are more Lua for its declaration. */
+export function userMonitor(box, name, body, fields = {}) {
+  const more = Object.entries(fields).map(([key, value]) => `${key} = ${value},`);
+  return box.write(
+    path.join(box.configDir, `ccm/monitors/${name}.lua`),
+    `local ccm = require "ccm"
+     return ccm.monitor { ${more.join(" ")} run = function(args) ${body} end }`,
+  );
+}
+
+export async function startRelay(box, ...flags) {
+  const serve = box.start(["relay", "serve", ...flags]);
+  await serve.until(() => serve.stderr.includes("listens"));
+  return serve;
+}
+
+export async function relayScene(t, { serve = true, ...options } = {}) {
+  const { github, pr, box } = await scene(t, options);
+  const claude = standInClaude(box);
+  const session = await claude.start();
+
+  // Only `serve` has a token, unless `add` has to start it.
+  const noToken = serve ? { GH_TOKEN: undefined, GITHUB_TOKEN: undefined } : {};
+  const ccm = (...args) => box.run(["relay", ...args], { env: { ...session.env, ...noToken } });
+  async function succeed(...args) {
+    const run = await ccm(...args);
+    assert.equal(run.code, 0, `${run}`);
+    return run.stdout.trim();
+  }
+  return {
+    github,
+    pr,
+    box,
+    claude,
+    session,
+    ccm,
+    serve: serve && (await startRelay(box)),
+    start: (...flags) => startRelay(box, ...flags),
+    script: (...args) => userMonitor(box, ...args),
+    add: (...args) => succeed("add", ...args),
+    ls: async (...args) => JSON.parse(await succeed("ls", "--json", ...args)),
+    log: async (...args) => JSON.parse(await succeed("log", "--json", ...args)),
+  };
+}

@@ -1,0 +1,339 @@
+-- The relay's policy and timings, on the virtual clock. Claude Code is played by a table.
+
+local ccm = require "ccm"
+local clock = require "native.clock"
+local monitor = require "ccm.monitor"
+local test = require "ccm.test"
+
+local SESSION, OTHER = "00000000-0000-0000-0000-000000000001", "00000000-0000-0000-0000-000000000002"
+local find_installed, folders = monitor.find_installed, 0
+
+local function play_claude(world)
+  local claude = { is_session_id = require("ccm.claude.sessions").is_id }
+  function claude.live()
+    local live = {}
+    for id, session in pairs(world.sessions) do
+      live[#live + 1] = session.process and { id = id, process = session.process, socket = id .. ".sock", cwd = "/" }
+    end
+    return live
+  end
+  function claude.agents()
+    return world.agents or {}
+  end
+  function claude.project()
+    return "/"
+  end
+  function claude.cursor()
+    return {}
+  end
+  function claude.send(socket, text)
+    local session = world.sessions[socket:match("[^.]*")]
+    table.insert(session.sent, { text = text, time = world.time(), fate = session.answer })
+    ccm.sleep(session.stuck or 0)
+  end
+  function claude.receipt(id, marker)
+    local fate
+    for _, message in ipairs(world.sessions[id].sent) do
+      fate = message.text:find(marker, 1, true) and message.fate or fate
+    end
+    return fate
+  end
+  function claude.resume(id)
+    world.resumes = world.resumes + 1
+    world.sessions[id].process = "resumed " .. world.resumes
+  end
+  package.loaded["ccm.claude"] = claude
+end
+
+---A relay with one watch of a built-in monitor whose `run` is `body`.
+local function scene(t, body, options)
+  options = options or {}
+  folders = folders + 1
+  local folder = ("%s/relay-%d"):format(os.getenv("TMPDIR") or "/tmp", folders)
+  t.env("XDG_STATE_HOME", folder)
+  t.env("XDG_CONFIG_HOME", folder)
+  ccm.fs.mkdir(folder .. "/ccm")
+  if options.policy then
+    ccm.fs.write(folder .. "/ccm/policy.lua", options.policy)
+  end
+
+  local started = ccm.elapsed()
+  local world = { resumes = 0, starts = {}, sessions = {}, events = {} }
+  for _, id in ipairs { SESSION, OTHER } do
+    world.sessions[id] = { process = "first " .. id, answer = "delivered", sent = {} }
+  end
+  world.session = world.sessions[SESSION]
+  function world.time()
+    return math.floor(ccm.elapsed() - started)
+  end
+  play_claude(world)
+
+  function monitor.find_installed(name)
+    return name == "probe" and { name = name } or find_installed(name)
+  end
+  package.loaded["monitors.probe"] = ccm.monitor {
+    args = { "what" },
+    catches_up = options.catches_up,
+    run = function()
+      table.insert(world.starts, world.time())
+      if body then
+        return body(world)
+      end
+      local told = #world.events
+      ccm.poll(1, function()
+        for i = told + 1, #world.events do
+          ccm.emit("thing", world.events[i])
+        end
+        told = #world.events
+      end)
+    end,
+  }
+
+  local requests = require "ccm.relay.requests"
+  local relay = require("ccm.relay")(require("ccm.relay.book").open())
+  function world.add(session, resume)
+    return requests.add(relay, { session = session, cwd = "/", argv = { "probe", "x" }, resume = resume })
+  end
+  function world.ls()
+    return requests.ls(relay, {}).watches[1]
+  end
+  function world.log()
+    return ccm.json.encode(requests.log(relay, {}))
+  end
+  function world.happens(data, then_wait)
+    table.insert(world.events, data or {})
+    ccm.sleep(then_wait or 2)
+  end
+  function world.times(session)
+    local times, sent = {}, (session or world.session).sent
+    for i, message in ipairs(sent) do
+      times[i] = message.time - sent[1].time
+    end
+    return times
+  end
+  world.add(SESSION, options.resume)
+  return world
+end
+
+local function count(text, part)
+  return select(2, text:gsub(part, ""))
+end
+
+test("a failing monitor restarts after 1 minute, doubling to 30, and goes after 10", function(t)
+  local world = scene(t, function()
+    error("broken")
+  end)
+  ccm.sleep("10h")
+  local gaps = {}
+  for i = 2, #world.starts do
+    gaps[i - 1] = (world.starts[i] - world.starts[i - 1]) // 60
+  end
+  t.equal(gaps, { 1, 2, 4, 8, 16, 30, 30, 30, 30 })
+  t.equal(#world.session.sent, 1)
+  t.contains(world.session.sent[1].text, "\n[ccm relay] probe x: relay removed after repeated monitor failures.")
+  t.equal(count(world.log(), "monitor_failed"), 10)
+  t.equal(world.ls(), nil)
+end)
+
+test("days without a network remove nothing, and the watch is back within minutes", function(t)
+  local online = false
+  local world = scene(t, function()
+    ccm.poll("30s", function()
+      return online and ccm.done or ccm.errors.raise("offline", "no route")
+    end)
+  end, { catches_up = true })
+  ccm.sleep("72h")
+  t.equal({ world.ls().failures, #world.session.sent }, { 0, 0 })
+  t.contains(world.ls().problem, "no route")
+  t.equal(count(world.log(), "monitor_failed"), 1)
+  online = true
+  ccm.sleep("61s")
+  t.contains(world.session.sent[1].text, "watch finished.")
+  t.equal(count(world.session.sent[1].text, "interrupted"), 0)
+end)
+
+test("a good poll resets the count, and the gap notice waits for it", function(t)
+  local works = false
+  local world = scene(t, function()
+    ccm.poll("1m", function()
+      assert(works)
+    end)
+  end)
+  ccm.sleep("10m")
+  t.equal({ world.ls().failures, #world.session.sent }, { 4, 0 })
+  works = true
+  ccm.sleep("10m")
+  t.equal({ world.ls().failures, #world.session.sent }, { 0, 1 })
+  t.contains(world.session.sent[1].text, "watch was interrupted. Check for events during the gap.")
+end)
+
+test("a long pause shows in ls and wakes no one", function(t)
+  local world = scene(t, function()
+    ccm.poll("1m", function()
+      ccm.errors.rate_limit(3600, "no quota")
+    end)
+  end)
+  ccm.sleep("3h")
+  t.contains(world.ls().problem, "paused until 2026-01-01T01:00")
+  t.equal({ count(world.log(), "monitor_paused"), #world.session.sent }, { 1, 0 })
+end)
+
+test("a delivery without a receipt is retried each minute, 30 times, and then parked", function(t)
+  local world = scene(t)
+  world.session.answer = nil
+  world.happens({ n = 1 }, "5h")
+  local expected = {}
+  for i = 0, 30 do
+    expected[i + 1] = i * 60
+  end
+  t.equal(world.times(), expected)
+  t.equal({ world.ls().delivery, world.ls().queued }, { "parked", 1 })
+
+  world.session.process, world.session.answer = "second", "delivered"
+  ccm.sleep("16s")
+  t.equal({ #world.session.sent, world.ls().queued }, { 32, 0 })
+end)
+
+test("a held message is not sent again while its dialog is open", function(t)
+  local world = scene(t)
+  world.session.answer = "held"
+  world.happens({}, "5m")
+  t.equal({ #world.session.sent, world.ls().delivery }, { 1, "held" })
+  ccm.sleep("30s")
+  t.equal(#world.session.sent, 2)
+end)
+
+test("an enqueued message is not retried while its process lives, and blocks no later one", function(t)
+  local world = scene(t)
+  world.session.answer = "queued"
+  world.happens({ n = 1 }, "2h")
+  world.happens({ n = 2 }, "2h")
+  t.equal({ #world.session.sent, world.ls().queued }, { 2, 2 })
+
+  world.session.process, world.session.answer = nil, "delivered"
+  ccm.sleep("20s")
+  t.equal({ world.resumes, #world.session.sent, world.ls().queued }, { 1, 3, 0 })
+  t.equal(count(world.session.sent[3].text, '"thing"'), 2)
+end)
+
+test("one stuck session delays no other", function(t)
+  local world = scene(t)
+  world.add(OTHER)
+  world.session.stuck, world.session.answer = 3600, nil
+  world.happens({ n = 1 })
+  world.happens({ n = 2 })
+  t.equal(world.times(world.sessions[OTHER]), { 0, 2 })
+end)
+
+test("a session is resumed at most 10 times a day", function(t)
+  local world = scene(t)
+  for n = 1, 12 do
+    world.session.process = nil
+    world.happens({ n = n }, "10m")
+  end
+  t.equal({ world.resumes, world.ls().queued, world.ls().delivery }, { 10, 2, "waiting" })
+  ccm.sleep("22h1m")
+  t.equal({ world.resumes, world.ls().queued }, { 11, 0 })
+end)
+
+test("a stranger's comment waits for the session, and comes with what resumes it", function(t)
+  local world = scene(t)
+  world.session.process = nil
+  world.happens({ trusted = false }, "24h")
+  t.equal({ world.resumes, world.ls().delivery }, { 0, "waiting" })
+  world.happens({ trusted = true })
+  t.equal({ world.resumes, #world.session.sent, count(world.session.sent[1].text, "trusted") }, { 1, 1, 2 })
+end)
+
+test("a gap notice resumes no session, and is not queued twice", function(t)
+  local world = scene(t, function(world)
+    world.session.process = nil
+    ccm.sleep("1h")
+    error("broken")
+  end)
+  ccm.sleep("24h")
+  t.equal({ world.resumes, world.ls().queued }, { 0, 1 })
+end)
+
+test("under --no-resume all waits, and arrives as one message", function(t)
+  local world = scene(t, nil, { resume = false })
+  world.session.process = nil
+  for n = 1, 3 do
+    world.happens({ n = n }, "1h")
+  end
+  world.session.process = "second"
+  ccm.sleep("16s")
+  t.equal({ world.resumes, #world.session.sent, count(world.session.sent[1].text, '"thing"') }, { 0, 1, 3 })
+end)
+
+test("a session that claude lists as alive is never resumed", function(t)
+  local world = scene(t)
+  world.session.process, world.agents = nil, { { id = SESSION, alive = true } }
+  world.happens({}, "1h")
+  t.equal({ world.resumes, world.ls().delivery }, { 0, "parked" })
+end)
+
+test("a suspend of hours, and a clock set back, lose and repeat nothing", function(t)
+  local world = scene(t)
+  world.session.answer = nil
+  for n, jump in ipairs { 9 * 3600, -20 * 3600 } do
+    world.happens({ n = n })
+    clock.virtual(ccm.now() + jump)
+    world.session.answer = "delivered"
+    ccm.sleep("61s")
+    world.session.answer = nil
+    t.equal({ #world.session.sent, world.ls().queued }, { 2 * n, 0 })
+  end
+end)
+
+test("a monitor waits once 1,000 of its notices are pending, and none is lost", function(t)
+  local world = scene(t, function(world)
+    world.session.process = nil
+    for n = 1, 1500 do
+      ccm.emit("thing", { n = n })
+    end
+  end, { resume = false })
+  ccm.sleep("1h")
+  t.equal(world.ls().queued, 1000)
+  world.session.process = "second"
+  ccm.sleep("1m")
+  local things = 0
+  for _, message in ipairs(world.session.sent) do
+    things = things + count(message.text, '"thing"')
+  end
+  t.equal({ things, world.ls() }, { 1500 })
+end)
+
+test("policy.lua overrides any part", function(t)
+  local policy = [[return { retry_delay = 5, retries = 2, text = function(n) return n.event .. "!" end }]]
+  local world = scene(t, nil, { policy = "\u{FEFF}" .. policy .. "\r\n" })
+  world.session.answer = nil
+  world.happens({}, "1h")
+  t.equal(world.times(), { 0, 5, 10 })
+  t.contains(world.session.sent[1].text, "\nthing!")
+end)
+
+for problem, policy in pairs {
+  ["unexpected symbol"] = "return {{{ =",
+  ["wants a table"] = "return 7",
+  ["no such part"] = "return { retry = 1 }",
+  ["wants a number"] = "return { batch_window = '1s' }",
+  ["boom"] = "return { delivers = function() error('boom') end }",
+  ["wants a string"] = "return { message = function() end }",
+  ["timed out"] = "return { text = function() require('ccm').sleep('1h') end }",
+} do
+  test("a policy that fails is reported and loses nothing: " .. problem, function(t)
+    local world = scene(t, nil, { policy = policy })
+    world.happens({ n = 1 }, 10)
+    t.contains(world.session.sent[1].text, '[ccm relay] probe x: {"data":{"n":1},"event":"thing"}')
+    t.contains(world.log(), problem)
+  end)
+end
+
+test("the launchd agent carries the command and the PATH, escaped", function(t)
+  t.env("PATH", "/a&b")
+  local path, content = require("ccm.relay.service").describe("Darwin", "/s<1>")
+  t.contains(path, "/Library/LaunchAgents/ccm.relay.plist")
+  t.contains(content, "<string>serve</string> <string>--socket</string> <string>/s&lt;1&gt;</string>")
+  t.contains(content, "<key>PATH</key><string>/a&amp;b</string>")
+end)
