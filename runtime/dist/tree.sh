@@ -14,12 +14,17 @@ put() {
   mv -f "$prefix/$3.new" "$prefix/$3"
 }
 
-put_lua() {
-  (cd "$1" && find . -name '*.lua') | while read -r file; do put 644 "$1/$file" "$2/$file"; done
+put_folder() {
+  rm -rf "${prefix:?}/$2"
+  mkdir -p "$prefix/$2"
+  cp -R "$1/." "$prefix/$2"
+  chmod -R a+rX "$prefix/$2"
 }
 
 if [ "$1" = uninstall ]; then
-  rm -rf "${prefix:?}/bin/ccm" "${prefix:?}/lib/ccm" "$prefix/share/ccm"
+  rm -rf "${prefix:?}/bin/ccm" "${prefix:?}/lib/ccm" "$prefix/share/ccm" "$prefix/share/doc/ccm" \
+    "$prefix/share/man/man1/ccm.1" "$prefix/share/bash-completion/completions/ccm" \
+    "$prefix/share/zsh/site-functions/_ccm"
   echo "Removed ccm from $prefix; your monitors, settings and saved state are untouched"
   exit
 fi
@@ -29,7 +34,11 @@ for module in "$build"/lib/ccm/native/*.so; do
   put 644 "$module" "lib/ccm/native/${module##*/}"
 done
 put 755 "$build/bin/ccm" bin/ccm
-rm -rf "$prefix/share/ccm"
-put_lua monitors-lua share/ccm/monitors
-put_lua runtime/lua share/ccm/lua
+put_folder monitors-lua share/ccm/monitors
+put_folder runtime/lua share/ccm/lua
+put_folder docs share/doc/ccm/docs
+for file in LICENSE README.md; do [ ! -f $file ] || put 644 $file share/doc/ccm/$file; done
+# Without the installer's settings, in which a monitor of their own may replace a built-in.
+env -i HOME=/nonexistent LD_LIBRARY_PATH="${LD_LIBRARY_PATH-}" \
+  "$build/bin/ccm" run runtime/dist/manual.lua runtime/dist "$prefix/share"
 echo "Installed $prefix/bin/ccm"

@@ -13,7 +13,7 @@ case $1 in
   bench) packages="time hyperfine" ;;
   lint) packages="clang-format clang-tidy lua-check shellcheck" ;;
   fuzz) packages="clang libclang-rt-dev" ;;
-  dist) packages="dpkg-dev" ;;
+  dist) packages="dpkg-dev git openssl" ;;
 esac
 
 command -v dpkg-query >/dev/null || exit 0
