@@ -6,7 +6,8 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { ask, relayScene } from "../support/relay.js";
-import { signal, until } from "../support/sandbox.js";
+import { until } from "../support/sandbox.js";
+import { isRunning } from "../support/script.js";
 
 test("a review with 20 comments is one numbered message", async (t) => {
   const { pr, session, add, log } = await relayScene(t);
@@ -146,7 +147,7 @@ test("a script that hangs or crashes harms no other watch, and ends with the rel
   box.adopt(pid);
   serve.child.kill("SIGKILL");
   await serve.exit(); // The scripts share its stderr, so this waits for them too.
-  await until(() => !signal(pid, 0) || /\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, "utf8")));
+  await until(() => !isRunning(pid));
 });
 
 test("after a restart only a monitor that cannot catch up gets the gap notice", async (t) => {

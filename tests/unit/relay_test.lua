@@ -222,7 +222,7 @@ test("one stuck session delays no other", function(t)
   world.session.stuck, world.session.answer = 3600, nil
   world.happens({ n = 1 })
   world.happens({ n = 2 })
-  t.equal(world.times(world.sessions[OTHER]), { 0, 2 })
+  t.equal({ #world.session.sent, #world.sessions[OTHER].sent }, { 1, 2 })
 end)
 
 test("a session is resumed at most 10 times a day", function(t)
