@@ -83,6 +83,16 @@ test("a message's fate goes from held through queued to delivered", async (t) =>
   assert.equal(await fate(), "delivered");
 });
 
+test("a hold is found by the marker's words, and not by a part of another's", async (t) => {
+  const { session, claude } = await setUp(t);
+  const cursor = await claude.cursor(session.id);
+  session.mode = "hold";
+  await send(claude, session, "[message 12] text");
+  assert.equal(await claude.receipt(session.id, "[message 1]", cursor), undefined);
+  await send(claude, session, "[message 1] text");
+  assert.equal(await claude.receipt(session.id, "[message 1]", cursor), "held");
+});
+
 test("a quotation of a message is no receipt", async (t) => {
   const { session, claude } = await setUp(t);
   const cursor = await claude.cursor(session.id);

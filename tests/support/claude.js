@@ -15,7 +15,6 @@ import { createInterface } from "node:readline";
 
 import { ROOT, until } from "./sandbox.js";
 
-const REPEAT_WINDOW_MS = 30_000;
 const PREVIEW_LENGTH = 120;
 const PROCESS_START = fs.existsSync("/proc/self/stat")
   ? fs.readFileSync("/proc/self/stat", "utf8").split(") ").at(-1).split(" ")[19]
@@ -112,7 +111,7 @@ class Session {
     const file = path.join(this.#claude.folder, "sessions", `${number}.json`);
     this.socket = path.join(this.#claude.sockets, `${number}.sock`);
     this.running = true;
-    const started = (this.#process = { number, token, file, seen: new Map() });
+    const started = (this.#process = { number, token, file });
     started.server = await serve(this.socket, () => {
       let own = false;
       return (frame) => {
@@ -166,12 +165,14 @@ class Session {
   }
 
   #take(text, own) {
-    const { seen } = this.#process;
     this.received.push(text);
-    if (this.mode === "deaf" || Date.now() - seen.get(text) < REPEAT_WINDOW_MS) return;
-    seen.set(text, Date.now());
+    if (this.mode === "deaf") return;
     if (this.mode !== "hold" || own) return this.#enqueue(text);
-    const content = `Held peer message — preview: «${text.slice(0, PREVIEW_LENGTH)}»`;
+    const preview = text
+      .split("\n")[0]
+      .replace(/[[\]<>"]/g, "")
+      .slice(0, PREVIEW_LENGTH);
+    const content = `Held peer message — preview: «${preview}»`;
     this.record({ type: "system", subtype: "informational", content });
     this.#waiting.push(() => this.#enqueue(text));
   }

@@ -7,6 +7,7 @@ local sessions = require "ccm.claude.sessions"
 ---@alias ccm.Fate "held"|"queued"|"delivered"
 
 local RANK = { held = 1, queued = 2, delivered = 3 }
+local HELD = "Held peer message"
 
 local transcript = {}
 
@@ -22,13 +23,13 @@ local function files_of(id)
   return sizes
 end
 
----Shows `visit` each whole record from `offset` on that contains `needle`, until it returns true.
+---Shows `visit` each whole record from `offset` on that contains a needle, until it returns true.
 ---@param path string
 ---@param offset integer
----@param needle string
+---@param needles [string, string?]
 ---@param visit fun(record: table): boolean?
 ---@return integer offset of the first line that has not been read
-local function scan(path, offset, needle, visit)
+local function scan(path, offset, needles, visit)
   local file <close> = io.open(path, "rb")
   if not file then
     return offset
@@ -40,7 +41,7 @@ local function scan(path, offset, needle, visit)
       break
     end
     offset = offset + #line
-    if line:find(needle, 1, true) then
+    if line:find(needles[1], 1, true) or needles[2] and line:find(needles[2], 1, true) then
       local decoded, record = pcall(json.decode, line)
       if decoded and type(record) == "table" and visit(record) then
         break
@@ -72,9 +73,22 @@ local function fate_in(record)
     return "delivered", record.attachment.prompt
   elseif record.operation == "enqueue" and not content:find("^<task%-notification>") then
     return "queued", content
-  elseif record.type == "system" and content:find("^Held peer message") then
-    return "held", content
+  elseif record.type == "system" and content:find("^" .. HELD) then
+    return "held", content:match("«(.*)")
   end
+end
+
+---The preview of a held message has lost its brackets and quotes, so there only the words count.
+---@param fate ccm.Fate?
+---@param text string
+---@param marker string
+---@return boolean
+local function is_marked(fate, text, marker)
+  if fate ~= "held" then
+    return text:find(marker, 1, true) ~= nil
+  end
+  local words = marker:match("%w.*%w") or marker:match("%w")
+  return text:find("%f[%w]" .. words:gsub("%W+", "%%W*") .. "%f[%W]") ~= nil
 end
 
 ---How far the search for one message has come. It can be saved as JSON.
@@ -94,21 +108,21 @@ end
 ---has seen before. The record of a hold quotes only the start of a message, so the marker must
 ---stand in the first 100 characters of its first line.
 ---@param id string
----@param marker string ASCII, and a part of no other message
+---@param marker string ASCII words, which stand apart, and in no other message
 ---@param cursor ccm.Cursor
 ---@return ccm.Fate?
 function transcript.receipt(id, marker, cursor)
   local function visit(record)
     local fate, text = fate_in(record)
-    if type(text) == "string" and text:find(marker, 1, true) then
+    if type(text) == "string" and is_marked(fate, text, marker) then
       cursor.fate = RANK[fate] > (RANK[cursor.fate] or 0) and fate or cursor.fate
     end
   end
-  local needle = json.encode(marker):sub(2, -2)
+  local needles = { json.encode(marker):sub(2, -2), HELD }
   cursor.ids[id] = true
   for known in pairs(cursor.ids) do
     for path in pairs(files_of(known)) do
-      cursor.offsets[path] = scan(path, cursor.offsets[path] or 0, needle, visit)
+      cursor.offsets[path] = scan(path, cursor.offsets[path] or 0, needles, visit)
     end
   end
   return cursor.fate
@@ -129,7 +143,7 @@ function transcript.project(id)
   local first, project
   for path in pairs(files_of(id)) do
     local name = flattened(path:match("([^/]+)/[^/]+$"))
-    scan(path, 0, '"cwd":"/', function(record)
+    scan(path, 0, { '"cwd":"/' }, function(record)
       local folder = type(record.cwd) == "string" and record.cwd or ""
       first = first or folder:match("^/.*")
       while folder:find("^/.") and flattened(folder) ~= name do
