@@ -1,0 +1,1 @@
+$(eval $(call module,digest,runtime/data/digest.c,libcrypto))

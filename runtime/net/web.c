@@ -1,0 +1,63 @@
+/* The module native.web, and libwebsockets on the runtime's loop. */
+#include "net/web.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <uv.h>
+
+static char first_error[200];
+
+static void on_log(int level, const char *line) {
+  (void)level;
+  if (first_error[0] != '\0') return;
+  snprintf(first_error, sizeof first_error, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+const char *web_last_error(void) {
+  return first_error[0] != '\0' ? first_error : "libwebsockets gave no reason";
+}
+
+struct lws_context *web_context_new(struct lws_context_creation_info *info) {
+  static void *loops[1];
+  loops[0] = uv_default_loop();
+  info->foreign_loops = loops;
+  info->options |= LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS;
+  info->alpn = "http/1.1";
+  info->pt_serv_buf_size = 64 * 1024;
+  info->gid = info->uid = -1;
+  if (info->http_proxy_address == NULL) info->http_proxy_address = ""; /* not $http_proxy */
+  first_error[0] = '\0';
+  lws_set_log_level(LLL_ERR, on_log);
+  return lws_create_context(info);
+}
+
+bool web_write(struct lws *wsi, const char *bytes, size_t size, enum lws_write_protocol kind) {
+  static unsigned char space[LWS_PRE + WEB_MAX_FRAME]; /* the frame's head goes before the bytes */
+  if (size > WEB_MAX_FRAME) return false;
+  return lws_write(wsi, memcpy(space + LWS_PRE, bytes, size), size, kind) >= 0;
+}
+
+void web_abort(struct lws *wsi) {
+  shutdown(lws_get_socket_fd(wsi), SHUT_RDWR);
+}
+
+const char *web_option_text(lua_State *L, int index, const char *name) {
+  const char *text = lua_getfield(L, index, name) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+  lua_pop(L, 1);
+  return text;
+}
+
+double web_option_number(lua_State *L, int index, const char *name) {
+  if (lua_getfield(L, index, name) != LUA_TNUMBER) luaL_error(L, "`%s` must be a number", name);
+  double number = lua_tonumber(L, -1);
+  lua_pop(L, 1);
+  return number;
+}
+
+int luaopen_native_web(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"client", web_client_new}, {"serve", web_server_new}, {"resolve", web_resolve}, {0}};
+  luaL_newlib(L, functions);
+  return 1;
+}
