@@ -56,6 +56,7 @@ return function(argv)
     end,
     attend = function()
       local _ <close> = require("ccm.tasks").spawn(attend, "ccm.plugin.session")
+      attend("ccm.mcp.events", server.notify)
       require("ccm.tasks").sleep(math.huge)
     end,
   }

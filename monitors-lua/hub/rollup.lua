@@ -1,0 +1,221 @@
+-- The roll-up of a commit's checks, and which PRs a commit belongs to.
+
+local ccm = require "ccm"
+local checks = require "lib.checks"
+local fields = require "hub.fields"
+local time = require "ccm.github.time"
+
+local MAX_NAMES, MAX_PULLS, DUE_AT_ONCE = 20, 100, 100
+
+---@class hub.Rollup
+---@field private quiet number seconds
+---@field private find_reviewer? fun(text: string): integer?
+local Rollup = {}
+Rollup.__index = Rollup
+
+---What one webhook tells of its commit.
+---@class hub.Report
+---@field check? Check
+---@field pulls { number: integer, head: string? }[]
+---@field time? integer on GitHub's clock, when the heads of `pulls` were as it says
+
+---@param patterns string with commas between
+---@return fun(text: string): integer?
+local function finder(patterns)
+  local regexes = {}
+  for pattern in patterns:gmatch("[^,%s][^,]*") do
+    local ok, regex = pcall(ccm.regex.compile, pattern:match(".*%S"), { ignore_case = true })
+    regexes[#regexes + 1] = ok and regex
+      or ccm.errors.raise("failed", "AI_REVIEWER_PATTERNS: %s", regex)
+  end
+  return function(text)
+    local first
+    for _, regex in ipairs(regexes) do
+      local ok, start = pcall(regex.find, regex, text) -- a search that gives up leaves it with CI
+      first = ok and start and math.min(start, first or start) or first
+    end
+    return first
+  end
+end
+
+---@param quiet number
+---@param patterns? string for the checks of AI reviewers, in place of the usual ones
+---@return hub.Rollup
+function Rollup.new(quiet, patterns)
+  return setmetatable({ quiet = quiet, find_reviewer = patterns and finder(patterns) }, Rollup)
+end
+
+---The events that are about a commit's CI, with how each is read as a check, if it is one.
+local ABOUT_A_COMMIT = {
+  check_run = checks.from_check_run,
+  status = checks.from_status,
+  workflow_run = checks.from_run,
+  check_suite = false,
+  workflow_job = false,
+  deployment_status = false,
+}
+
+local number_of, head_of = fields.reader("number"), fields.reader("head.sha")
+local base_of, repository_of = fields.reader("base.repo.id"), fields.reader("repository.id")
+
+---GitHub also lists PRs that lead from this repository into others.
+---@param listed any
+---@param payload table
+---@return { number: integer, head: string? }[]
+local function own_pulls(listed, payload)
+  local pulls, here = {}, repository_of(payload)
+  for _, pull in ipairs(type(listed) == "table" and listed or {}) do
+    local number, head, base = number_of(pull), head_of(pull), base_of(pull)
+    local is_own = not base or not here or base == here
+    if math.type(number) == "integer" and is_own and #pulls < MAX_PULLS then
+      pulls[#pulls + 1] = { number = number, head = type(head) == "string" and head or nil }
+    end
+  end
+  return pulls
+end
+
+---@param read fun(raw: table): Check
+---@param raw table
+---@param frame hub.Frame
+---@return Check? nil if the payload is not what GitHub sends
+local function read_check(read, raw, frame)
+  local ok, check = pcall(read, raw)
+  if not ok or type(check.state) ~= "string" then
+    return nil
+  end
+  for _, field in ipairs { "id", "suite", "attempt" } do
+    check[field] = math.type(check[field]) == "integer" and check[field] or nil
+  end
+  check.id, check.name, check.url = check.id or 0, frame.name or "(no name)", nil
+  check.app = type(check.app) == "string" and check.app or nil
+  return check
+end
+
+---@param frame hub.Frame
+---@param payload table
+---@return hub.Report? nil if the event is of no interest here
+function Rollup.report(frame, payload)
+  local raw, read =
+    frame.event == "status" and payload or payload[frame.event], ABOUT_A_COMMIT[frame.event]
+  if not frame.repo or not frame.sha or type(raw) ~= "table" then
+    return nil
+  elseif frame.event == "pull_request" then
+    local pull = frame.number and { number = frame.number, head = frame.sha }
+    return { pulls = { pull }, time = time.iso(raw.updated_at) }
+  elseif read == nil then
+    return nil
+  end
+  local check = read and read_check(read, raw, frame) or nil
+  local changed = check and check.changed or time.iso(raw.updated_at)
+  return { check = check, pulls = own_pulls(raw.pull_requests, payload), time = changed }
+end
+
+---Says in a frame which PRs have its commit as their head.
+---@param ledger hub.Ledger
+---@param commit hub.Commit
+---@param frame hub.Frame
+local function name_pulls(ledger, commit, frame)
+  local pulls, numbers = ledger:pulls(commit), ccm.json.list()
+  for _, pull in ipairs(pulls) do
+    numbers[#numbers + 1] = pull.head == commit.sha and pull.number or nil
+  end
+  frame.number = frame.number or numbers[1]
+  frame.prs = (numbers[2] or numbers[1] ~= frame.number) and numbers or nil
+  frame.superseded = pulls[1] and not numbers[1] or nil
+end
+
+---Takes in a webhook's report, and completes its frame.
+---@param ledger hub.Ledger
+---@param channel string
+---@param frame hub.Frame
+---@param report hub.Report
+---@param now number
+---@return boolean is_sooner whether a roll-up may be due sooner than before
+function Rollup:record(ledger, channel, frame, report, now)
+  local commit = { channel = channel, repo = frame.repo, sha = frame.sha }
+  for _, pull in ipairs(report.pulls) do
+    if pull.head ~= commit.sha then
+      ledger:link(commit, pull.number, 0, now)
+    end
+    if pull.head then
+      local head = { channel = channel, repo = frame.repo, sha = pull.head }
+      ledger:link(head, pull.number, report.time or math.floor(now), now)
+    end
+  end
+  if frame.event ~= "pull_request" then
+    name_pulls(ledger, commit, frame)
+  end
+
+  local check = report.check
+  if not check then
+    return false
+  end
+  local stored, key = ledger:open(commit, now), checks.key(check)
+  local earlier = ledger:check(stored, key)
+  if earlier and checks.is_newer(earlier, check) then
+    return false
+  end
+  ledger:put_check(stored, key, check)
+  -- More checks put a roll-up off, but a failure only so far that it is out within two windows.
+  local latest = stored.latest or checks.outcome(check) == "fail" and now + 1.5 * self.quiet or nil
+  ledger:schedule(stored, math.min(now + self.quiet, latest or math.huge), latest, now)
+  return not stored.due
+end
+
+---@param ledger hub.Ledger
+---@return number?
+function Rollup.next_due(ledger)
+  local commit = ledger:scheduled(1)[1]
+  return commit and commit.due
+end
+
+---Some of the commits whose time has come, which are then no longer scheduled.
+---@param ledger hub.Ledger
+---@param now number
+---@return hub.Commit[]
+function Rollup.take_due(ledger, now)
+  local due = {}
+  for _, commit in ipairs(ledger:scheduled(DUE_AT_ONCE)) do
+    if commit.due <= now then
+      ledger:schedule(commit, nil, nil, now)
+      due[#due + 1] = commit
+    end
+  end
+  return due
+end
+
+---@param names string[]
+---@return string[]
+local function first_names(names)
+  table.sort(names)
+  return table.move(names, 1, math.min(#names, MAX_NAMES), 1, ccm.json.list())
+end
+
+---Fills in a commit's `ci_rollup`.
+---@param ledger hub.Ledger
+---@param commit hub.Commit
+---@param frame hub.Frame
+function Rollup:sum_up(ledger, commit, frame)
+  local ci, reviewers =
+    { pass = {}, fail = {}, pending = {} }, { pass = {}, fail = {}, pending = {} }
+  for _, check in ipairs(checks.current(ledger:checks(commit))) do
+    local side = checks.is_reviewer(check, self.find_reviewer) and reviewers or ci
+    table.insert(side[checks.outcome(check)], check.name)
+  end
+  frame.repo, frame.sha = commit.repo, commit.sha
+  frame.state = ci.fail[1] and "failure"
+    or ci.pass[1] and not ci.pending[1] and "success"
+    or "pending"
+  frame.ci =
+    { passing = #ci.pass, failing = #ci.fail, pending = #ci.pending, failed = first_names(ci.fail) }
+  if reviewers.pass[1] or reviewers.fail[1] or reviewers.pending[1] then
+    frame.reviewers = {
+      pending = first_names(reviewers.pending),
+      done = first_names(reviewers.pass),
+      failed = first_names(reviewers.fail),
+    }
+  end
+  name_pulls(ledger, commit, frame)
+end
+
+return Rollup

@@ -1,0 +1,220 @@
+-- What a frame says of a webhook: a few fields, out of a payload of many kilobytes.
+
+local ccm = require "ccm"
+local comments = require "lib.comments"
+local fields = require "hub.fields"
+
+local PREVIEW, LONGEST = 140, 1000 -- characters
+local PREVIEW_SOURCE = 2048 -- the bytes of a text that are looked at
+
+---For each event, where each field is found: the first of the paths that has a value. A path that
+---starts with a dot continues `of`. `authors` are the objects whose writers the text comes from.
+local EVENTS = {
+  check_run = {
+    name = ".name",
+    sha = ".head_sha",
+    state = ".conclusion .status",
+    number = ".pull_requests.1.number",
+    url = ".html_url",
+  },
+  check_suite = {
+    sha = ".head_sha",
+    ref = ".head_branch",
+    state = ".conclusion .status",
+    number = ".pull_requests.1.number",
+  },
+  workflow_run = {
+    name = ".name workflow.name",
+    sha = ".head_sha",
+    ref = ".head_branch",
+    state = ".conclusion .status",
+    number = ".pull_requests.1.number",
+    url = ".html_url",
+  },
+  workflow_job = {
+    name = ".name",
+    sha = ".head_sha",
+    ref = ".head_branch",
+    state = ".conclusion .status",
+    url = ".html_url",
+  },
+  status = { name = "context", sha = "sha", state = "state", url = "target_url" },
+  deployment = { name = ".environment", sha = ".sha", ref = ".ref" },
+  deployment_status = {
+    name = ".environment deployment.environment",
+    sha = "deployment.sha",
+    state = ".state",
+    url = ".log_url .target_url",
+  },
+  merge_group = { sha = ".head_sha", ref = ".head_ref" },
+
+  pull_request = {
+    number = ".number number",
+    title = ".title",
+    ref = ".head.ref",
+    sha = ".head.sha",
+    state = ".state",
+    url = ".html_url",
+    authors = "pull_request",
+  },
+  pull_request_review = {
+    of = "review",
+    number = "pull_request.number",
+    state = ".state",
+    preview = ".body",
+    url = ".html_url",
+    authors = "review",
+  },
+  pull_request_review_comment = {
+    of = "comment",
+    number = "pull_request.number",
+    preview = ".body",
+    url = ".html_url",
+    authors = "comment",
+  },
+  pull_request_review_thread = {
+    number = "pull_request.number",
+    url = "thread.comments.1.html_url",
+  },
+  issues = {
+    of = "issue",
+    number = ".number",
+    title = ".title",
+    state = ".state",
+    url = ".html_url",
+    authors = "issue",
+  },
+  issue_comment = {
+    number = "issue.number",
+    title = "issue.title",
+    preview = "comment.body",
+    url = "comment.html_url",
+    authors = "comment issue",
+  },
+  commit_comment = {
+    of = "comment",
+    sha = ".commit_id",
+    preview = ".body",
+    url = ".html_url",
+    authors = "comment",
+  },
+  discussion = { number = ".number", title = ".title", url = ".html_url", authors = "discussion" },
+  discussion_comment = {
+    number = "discussion.number",
+    title = "discussion.title",
+    preview = "comment.body",
+    url = "comment.html_url",
+    authors = "comment discussion",
+  },
+
+  push = { ref = "ref", sha = "after", preview = "head_commit.message", url = "compare" },
+  create = { ref = "ref", name = "ref_type" },
+  delete = { ref = "ref", name = "ref_type" },
+  release = { title = ".name .tag_name", ref = ".tag_name", url = ".html_url" },
+  ping = { preview = "zen" },
+  label = { name = ".name" },
+  milestone = { title = ".title", state = ".state", url = ".html_url" },
+  fork = { of = "forkee", name = ".full_name", url = ".html_url" },
+  workflow_dispatch = { name = "workflow", ref = "ref" },
+
+  code_scanning_alert = { of = "alert", name = ".rule.id", state = ".state", url = ".html_url" },
+  dependabot_alert = {
+    of = "alert",
+    name = ".dependency.package.name",
+    title = ".security_advisory.summary",
+    state = ".state",
+    url = ".html_url",
+  },
+  secret_scanning_alert = {
+    of = "alert",
+    name = ".secret_type",
+    state = ".state",
+    url = ".html_url",
+  },
+  security_advisory = { name = ".ghsa_id", title = ".summary" },
+}
+
+---@alias hub.Readers table<string, (fun(payload: table): any)[]> by field
+
+---@param event string
+---@param places table<string, string>
+---@return hub.Readers
+local function compile(event, places)
+  local readers = {}
+  for field, paths in pairs(places) do
+    readers[field] = field ~= "of" and {} or nil
+    for path in (field ~= "of" and paths or ""):gmatch("%S+") do
+      table.insert(readers[field], fields.reader((path:gsub("^%.", (places.of or event) .. "."))))
+    end
+  end
+  return readers
+end
+
+local COMMON =
+  compile("", { action = "action", repo = "repository.full_name", sender = "sender.login" })
+local READERS = {} ---@type table<string, hub.Readers>
+for event, places in pairs(EVENTS) do
+  READERS[event] = compile(event, places)
+end
+
+local is_private = fields.reader("repository.private")
+local is_merged = fields.reader("pull_request.merged")
+
+---@param field string
+---@param value any
+---@return any value as a frame holds it, or nil
+local function fit(field, value)
+  if field == "number" then
+    return math.type(value) == "integer" and value or nil
+  elseif type(value) ~= "string" then
+    return nil
+  elseif field == "preview" then
+    local start = value:find("%S") or 1
+    value = ccm.text.cut(ccm.text.fold(value:sub(start, start + PREVIEW_SOURCE)), PREVIEW)
+  elseif field == "ref" then
+    value = value:match("^refs/heads/(.*)") or value:match("^refs/tags/(.*)") or value
+  end
+  if #value > LONGEST then
+    return field ~= "url" and ccm.text.cut(value, LONGEST) or nil
+  end
+  return value ~= "" and value or nil
+end
+
+---@param frame hub.Frame
+---@param payload table
+---@param readers hub.Readers
+local function fill(frame, payload, readers)
+  for field, choices in pairs(readers) do
+    for i = 1, field ~= "authors" and #choices or 0 do
+      frame[field] = frame[field] or fit(field, choices[i](payload))
+    end
+  end
+end
+
+---@param payload table
+---@param authors (fun(payload: table): any)[]
+---@return boolean
+local function is_trusted(payload, authors)
+  for _, read in ipairs(authors) do
+    local ok, is_insider = pcall(comments.is_insider, read(payload))
+    if not (ok and is_insider) then
+      return is_private(payload) == true
+    end
+  end
+  return true
+end
+
+---Adds to a frame what its event's payload says.
+---@param frame hub.Frame
+---@param payload table
+return function(frame, payload)
+  local readers = READERS[frame.event] or {}
+  fill(frame, payload, COMMON)
+  fill(frame, payload, readers)
+  if frame.event == "pull_request" and is_merged(payload) == true then
+    frame.state = "merged"
+  end
+  if readers.authors and not is_trusted(payload, readers.authors) then
+    frame.trusted = false
+  end
+end

@@ -1,0 +1,54 @@
+-- What a hub and its subscribers agree on: frames and the names of channels.
+
+local errors = require "ccm.errors"
+
+---One event, or with the event "relay" a word about the stream. docs/hub-protocol.md has the fields.
+---@class hub.Frame
+---@field event string
+---@field action? string
+---@field seq? integer
+---@field repo? string
+---@field sha? string
+---@field number? integer
+---@field prs? integer[] the PRs that it concerns, where that is not `number` alone
+---@field [string] any
+
+local protocol = { SUBPROTOCOL = "github-relay.v1" }
+
+local MAX_CHANNEL = 200
+
+---A new frame, without its `seq`.
+---@param event string
+---@param now number
+---@return hub.Frame
+function protocol.frame(event, now)
+  local second = math.floor(now)
+  local ts = ("%s.%03dZ"):format(os.date("!%Y-%m-%dT%H:%M:%S", second), (now - second) * 1000 // 1)
+  return { v = 1, event = event, ts = ts }
+end
+
+---The one spelling of a channel's name, or nil if `name` is none.
+---@param name string
+---@return string?
+function protocol.channel(name)
+  local is_name = #name <= MAX_CHANNEL and name:find("^%w[%w_.-]*$") and not name:find("%-%-%.*$")
+  return is_name and name:lower() or nil
+end
+
+---The channel that a user means by OWNER/REPO, OWNER--REPO or ORG.
+---@param typed string
+---@return string
+function protocol.typed_channel(typed)
+  return protocol.channel((typed:gsub("/", "--", 1)))
+    or errors.raise("usage", '"%s" is not a channel; write OWNER/REPO or ORG', typed) --[[@as string]]
+end
+
+---The path in GitHub's API of a channel's repository or organization.
+---@param channel string
+---@return string
+function protocol.subject(channel)
+  local owner, repo = channel:match("^(.-)%-%-(.*)$")
+  return owner and ("repos/%s/%s"):format(owner, repo) or "orgs/" .. channel
+end
+
+return protocol

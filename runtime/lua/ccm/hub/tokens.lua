@@ -1,0 +1,57 @@
+-- What the hub's two secrets vouch for: a subscriber's token, and a webhook's signature.
+
+local digest = require "native.digest"
+
+local tokens = {}
+
+local URL_SAFE = { ["+"] = "-", ["/"] = "_", ["="] = "" }
+local HEX = ("%02x"):rep(32)
+
+---@param secret string
+---@param message string
+---@return string
+local function seal(secret, message)
+  return (digest.base64(digest.hmac(secret, message)):gsub("[+/=]", URL_SAFE))
+end
+
+---@param secret string
+---@param channel string
+---@param expires? integer seconds since 1970; without it, the token lasts as long as the secret
+---@return string
+function tokens.issue(secret, channel, expires)
+  if expires then
+    return expires .. "." .. seal(secret, ("ws:%s:%d"):format(channel, expires))
+  end
+  return seal(secret, "ws:" .. channel)
+end
+
+---When a good token expires, which for a static one is never. Nil for a bad or expired one.
+---@param secret string
+---@param channel string as the subscriber spelled it, which is what github-monitor signs
+---@param token string
+---@param now number
+---@return number?
+function tokens.check(secret, channel, token, now)
+  local expires = math.tointeger(tonumber(token:match("^(%d+)%.") or ""))
+  local is_good = digest.equal(token, tokens.issue(secret, channel:lower(), expires))
+    or digest.equal(token, tokens.issue(secret, channel, expires))
+  local last = expires or math.huge
+  return is_good and last > now and last or nil
+end
+
+---@param secret string
+---@param message string
+---@return string hex
+function tokens.signature(secret, message)
+  return HEX:format(digest.hmac(secret, message):byte(1, -1))
+end
+
+---@param secret string
+---@param body string
+---@param header string? X-Hub-Signature-256
+---@return boolean
+function tokens.is_signed(secret, body, header)
+  return header ~= nil and digest.equal(header:lower(), "sha256=" .. tokens.signature(secret, body))
+end
+
+return tokens
