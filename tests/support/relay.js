@@ -7,6 +7,8 @@ import { text } from "node:stream/consumers";
 
 import { standInClaude } from "./claude.js";
 import { scene } from "./github/scene.js";
+import { until } from "./sandbox.js";
+import { startWarped } from "./warp.js";
 
 export const socketOf = (box) => path.join(box.stateDir, "ccm/relay.sock");
 
@@ -60,4 +62,24 @@ export async function relayScene(t, { serve = true, ...options } = {}) {
     ls: async (...args) => JSON.parse(await succeed("ls", "--json", ...args)),
     log: async (...args) => JSON.parse(await succeed("log", "--json", ...args)),
   };
+}
+
+/** The same with `serve` on the virtual clock, which `pass(seconds)` moves along with GitHub's. */
+export async function warpedRelayScene(t, options) {
+  const all = await relayScene(t, { ...options, serve: false });
+  all.serve = await startWarped(all.box, ["relay", "serve"]);
+  all.pass = async (seconds, step = 5) => {
+    for (let passed = 0; passed < seconds; passed += step) {
+      all.github.clock.advance(step);
+      await all.serve.pass(step);
+    }
+  };
+  /** Lets time creep on until a promise, which waits for the relay, is settled. */
+  all.during = async (promise) => {
+    let settled = false;
+    promise.catch(() => {}).finally(() => (settled = true));
+    await until(async () => settled || void (await all.pass(0.01, 0.01)));
+    return promise;
+  };
+  return all;
 }
