@@ -109,7 +109,8 @@ test("a day with five PRs wakes each session only for what it must act on", asyn
   await after(3 * MINUTE, { deploy: ["check_failed", "finished"] });
 
   // The night is free.
-  const spent = github.spent;
+  github.requests.length = 0;
   await after(2 * HOUR, {}, 5 * MINUTE);
-  assert.deepEqual([wakes, github.spent - spent, (await ls()).length], [12, 0, 4]);
+  assert.deepEqual(new Set(github.requests.map(({ status }) => status)), new Set([304]));
+  assert.deepEqual([wakes, (await ls()).length], [12, 4]);
 });

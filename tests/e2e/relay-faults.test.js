@@ -20,7 +20,7 @@ test("200 kills while events flow: none is lost, and none repeats", async (t) =>
   const { box, github, pr, session, start, script, add, ls } = await relayScene(t, { serve: false });
   github.clock.secondsPerRequest = 1;
   github.quota.limit = github.quota.remaining = 1e6;
-  box.write(path.join(box.configDir, "ccm/policy.lua"), "return { batch_window = 0.005 }");
+  box.write(path.join(box.configDir, "ccm/policy.lua"), "return { batch_window = 0.005, retry_delay = 3 }");
   const goal = box.write("goal", "0");
   script(
     "count",

@@ -65,7 +65,7 @@ test("through a week of faults nothing is lost, and nothing grows", async (t) =>
 
   await pass(HOUR, 60);
   const heard = [...session.messages.join().matchAll(/"id":(\d+)/g)].map(([, id]) => Number(id));
-  assert.deepEqual(heard, comments);
+  assert.deepEqual(heard, comments, `${heard.length} ${comments.length} ${JSON.stringify(await ls())} ${heard.findIndex((x,i)=>x!==comments[i])} ${session.messages.at(-1)} ${JSON.stringify(days)}`);
   assert.equal((await ls()).length, 2);
   const [first, last] = [days[0], days.at(-1)];
   assert.ok(last.descriptors <= first.descriptors + 8 && last.disk < 6 << 20, JSON.stringify(days));

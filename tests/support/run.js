@@ -32,7 +32,7 @@ function runJavaScript(file) {
   return new Promise((resolve) => {
     execFile(process.execPath, ["--test-reporter=tap", file], options, (error, stdout, stderr) => {
       const count = (word) => new RegExp(`^# ${word} (\\d+)$`, "m").exec(stdout)?.[1] ?? 0;
-      const failures = stdout.match(/^ *not ok [^]*?^ *\.\.\.$/gm)?.join("\n") ?? stdout;
+      const failures = stdout.match(/^( *)not ok [^]*?^\1 {2}\.\.\.$/gm)?.join("\n") ?? stdout;
       resolve({
         ok: !error,
         passed: count("pass"),

@@ -95,8 +95,6 @@ function fs.read_json(path)
   local content = fs.read(path)
   if not content then
     return nil
-  elseif content:find("^\255\254") or content:find("^\254\255") then
-    errors.raise("failed", "%s is saved as UTF-16; save it as UTF-8", path)
   end
   local ok, value = pcall(require("ccm.json").decode, content)
   if not ok then

@@ -42,12 +42,18 @@ ccm.http = nil
 ccm.json = nil
 ---@module "ccm.mask"
 ccm.mask = nil
+---@module "ccm.paths"
+ccm.paths = nil
 ---@module "ccm.permit"
 ccm.permit = nil
 ---@module "ccm.process"
 ccm.process = nil
 ---@module "ccm.regex"
 ccm.regex = nil
+---@module "ccm.scan"
+ccm.scan = nil
+---@module "ccm.tail"
+ccm.tail = nil
 ---@module "ccm.text"
 ccm.text = nil
 

@@ -81,6 +81,8 @@ function json.decode(text)
     error(("json.decode needs a string, not a %s"):format(type(text)), 2)
   elseif #text > MAX_BYTES then
     errors.raise("transient", "%d bytes of JSON are over the limit of 64 MiB", #text)
+  elseif text:find("^[\254\255][\254\255]") then
+    errors.raise("transient", "the JSON is saved as UTF-16; save it as UTF-8")
   elseif text:find("^\u{FEFF}") then
     text = text:sub(4)
   end

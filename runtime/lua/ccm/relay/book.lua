@@ -34,7 +34,7 @@ local MIGRATIONS = {
 ---@field current string its id now: /clear changes it
 ---@field cwd string its project folder, as Claude Code records it
 ---@field process? string the client that last had it
----@field attended? string the last client whose MCP server passed messages on
+---@field attended? boolean it has an MCP server that passes messages on
 ---@field numbered integer messages so far
 ---@field tries integer since the last receipt
 ---@field resumes number[] the times of the last day's

@@ -8,7 +8,7 @@ local tasks = require "ccm.tasks"
 local DAY = 86400
 local LOOK_EVERY = 15 -- for a session that is away, or a receipt that is long in coming
 local RESUME_TIME = 30 -- for a resumed session to open its inbox
-local ATTENDANT_TIME = 5 -- for a session's MCP server to find a restarted relay
+local ATTENDANT_TIME = 5 -- for a session's MCP server to connect
 local MAX_OPEN_MESSAGES = 10
 
 ---@class ccm.Courier
@@ -17,6 +17,7 @@ local MAX_OPEN_MESSAGES = 10
 ---@field package relay ccm.Relay
 ---@field package session ccm.RelaySession
 ---@field package next_try number on the elapsed clock
+---@field package missed_since? number since when the MCP server has been expected
 ---@field package shuns_attendant? boolean the last message through it left no trace
 local Courier = {}
 Courier.__index = Courier
@@ -142,7 +143,7 @@ function Courier:send(message, live)
   local text = ("ccm message %s. %s"):format(message.marker, self.relay.policy.message(texts))
   local attendant = not self.shuns_attendant and self.relay.delivery.attendants[live.socket]
   self.shuns_attendant = attendant and message.sent and not message.fate or false
-  self.session.attended = attendant and live.process or self.session.attended
+  self.session.attended = attendant and true or self.session.attended
   message.sent = tasks.now()
   self:count_try()
   self:mark(message.marker, message.fate and "held" or "sent")
@@ -215,6 +216,23 @@ function Courier:unanswered()
   return last and last.fate ~= "queued" and last or nil
 end
 
+---A message that does not come through the session's MCP server may be held, so that gets some time
+---to connect: after the relay's start, or the session's.
+---@private
+---@param live ccm.LiveSession
+---@return boolean
+function Courier:awaits_attendant(live)
+  if not self.session.attended or self.relay.delivery.attendants[live.socket] then
+    self.missed_since = nil
+    return false
+  end
+  self.missed_since = self.missed_since or tasks.elapsed()
+  if tasks.elapsed() - self.missed_since >= ATTENDANT_TIME then
+    self.session.attended, self.missed_since = nil, nil
+  end
+  return self.missed_since ~= nil
+end
+
 ---Does what is due.
 ---@private
 ---@return number? wait until there may be more to do; nil for the usual look
@@ -232,8 +250,8 @@ function Courier:step()
   local soon = last and math.min(math.max(since(last.sent) / 4, 0.05), LOOK_EVERY) -- receipts come early
   if tasks.elapsed() < self.next_try then
     return math.min(soon or LOOK_EVERY, self.next_try - tasks.elapsed())
-  elseif message and message.fate == "held" and since(message.sent) < policy.hold_delay then
-    return soon
+  elseif message and since(message.sent) < (message.fate and policy.hold_delay or policy.retry_delay) - 0.01 then
+    return soon -- its dialog is open, or an earlier relay sent it
   elseif session.tries > policy.retries then
     if not self.has_news then
       self:mark(message and message.marker, "parked", ("no receipt after %d tries"):format(session.tries))
@@ -252,9 +270,8 @@ function Courier:step()
   elseif not live then
     return self:reach_stopped()
   end
-  local expects_attendant = session.attended == live.process and not self.relay.delivery.attendants[live.socket]
-  if expects_attendant and tasks.elapsed() - self.relay.started < ATTENDANT_TIME then
-    return 0.1
+  if self:awaits_attendant(live) then
+    return 0.05
   end
   self:send(message or self:compose(live), live)
   return 0.05

@@ -9,14 +9,13 @@ local tasks = require "ccm.tasks"
 ---@field supervision ccm.Supervision
 ---@field delivery ccm.Delivery
 ---@field changing ccm.Lock held while a watch is added, ended or removed
----@field started number on the elapsed clock
 ---@field report fun(problem: string) writes to the log
 
 ---Starts all that is in the book, as children of the calling task.
 ---@param book ccm.Book
 ---@return ccm.Relay
 return function(book)
-  local relay = { book = book, changing = tasks.lock(), started = tasks.elapsed() }
+  local relay = { book = book, changing = tasks.lock() }
   function relay.report(problem)
     log("ccm: " .. problem)
     book:add_notice { text = require("ccm.mask").secrets(problem), fate = "logged" }

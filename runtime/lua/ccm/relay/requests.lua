@@ -81,6 +81,8 @@ function requests.add(relay, request)
   local watch, existed = relay.changing:hold(function()
     session = relay.book.sessions[session.id] or session -- another caller may have been quicker
     local watch, existed = find_or_add(relay, session, source, target)
+    session.attended = session.attended or request.attended
+    relay.book:save("sessions", session)
     if not (existed and request.keep) then
       if not existed or watch.restarts or json.encode { watch.argv, watch.cwd } ~= json.encode { argv, request.cwd } then
         watch.argv, watch.cwd = argv, request.cwd

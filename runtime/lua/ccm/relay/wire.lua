@@ -53,6 +53,7 @@ end
 ---@field argv? string[]
 ---@field resume? boolean
 ---@field keep? boolean leave a watch that exists as it is
+---@field attended? boolean the session has ccm's MCP server, which will pass its messages on
 
 local FIELDS = {
   op = "string",
@@ -63,6 +64,7 @@ local FIELDS = {
   argv = "table",
   resume = "boolean",
   keep = "boolean",
+  attended = "boolean",
 }
 
 ---@param value any
