@@ -73,6 +73,20 @@ static int regex_find(lua_State *L) {
   return groups + 1;
 }
 
+static int note_item(pcre2_callout_enumerate_block *item, void *L) {
+  lua_pushinteger(L, (lua_Integer)item->next_item_length);
+  lua_rawseti(L, -2, (lua_Integer)item->pattern_position + 1);
+  return 0;
+}
+
+/* items() -> the length of each item of the pattern, such as `a+` or `(?:`, by its position */
+static int regex_items(lua_State *L) {
+  ccm_regex *self = ccm_regex_check(L, 1);
+  lua_newtable(L);
+  pcre2_callout_enumerate(self->code, note_item, L);
+  return 1;
+}
+
 static void release(void *object) {
   ccm_regex *self = object;
   pcre2_match_data_free(self->found);
@@ -80,8 +94,9 @@ static void release(void *object) {
   free(self);
 }
 
-static const ccm_type regex_type = {"regex", (const luaL_Reg[]){{"find", regex_find}, {0}},
-                                    sizeof(ccm_regex), release};
+static const ccm_type regex_type = {
+    "regex", (const luaL_Reg[]){{"find", regex_find}, {"items", regex_items}, {0}},
+    sizeof(ccm_regex), release};
 
 ccm_regex *ccm_regex_check(lua_State *L, int index) {
   return ccm_handle_check(L, index, &regex_type);
@@ -109,7 +124,8 @@ static int regex_compile(lua_State *L) {
 }
 
 int luaopen_native_regex(lua_State *L) {
-  static const luaL_Reg functions[] = {{"compile", regex_compile}, {0}};
+  static const luaL_Reg functions[] = {
+      {"compile", regex_compile}, {"scanner", ccm_scan_new}, {"shape", ccm_scan_shape}, {0}};
   if (context == NULL) {
     context = pcre2_match_context_create(NULL);
     if (context == NULL) return luaL_error(L, "not enough memory");

@@ -1,1 +1,1 @@
-$(eval $(call module,regex,runtime/data/regex.c,libpcre2-8))
+$(eval $(call module,regex,$(addprefix runtime/data/,regex.c scan.c scan_shape.c),libpcre2-8))

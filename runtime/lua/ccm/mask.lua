@@ -16,6 +16,12 @@ local SHAPES = {
   { "xox", "%f[%w]xox%l%-[%w-]+", 16 },
   { "IA", "%f[%w]A[KS]IA[%u%d]+", 20 },
   { "AIza", "%f[%w]AIza[%w_-]+", 35 },
+  { "hf_", "%f[%w]hf_%w+", 33 },
+  { "pypi-", "%f[%w]pypi%-[%w_-]+", 60 },
+  { "whsec_", "%f[%w]whsec_[%w+/=]+", 24 },
+  { "SG.", "%f[%w]SG%.[%w_-]+%.[%w_-]+", 60 },
+  { "ya29.", "%f[%w]ya29%.[%w_.-]+", 30 },
+  { "hooks.slack.com/", "hooks%.slack%.com/[%w/]+", 40 },
   { "eyJ", "%f[%w_-]eyJ[%w_-]+%.[%w_-]+%.[%w_-]*", 24 },
 }
 
@@ -36,7 +42,14 @@ local NAME_ENDINGS = {
   "credential",
   "credentials",
   "signature",
+  "keybase",
+  "masterkey",
+  "accountkey",
+  "signingkey",
+  "encryptionkey",
 }
+-- These are too short to count at the end of a longer word, such as "bypass".
+local LAST_WORDS = { pass = true, sig = true, auth = true }
 
 ---@type table<string, string> each secret that this process holds, and a pattern for it
 local held = {}
@@ -64,13 +77,34 @@ end
 ---@param name string
 ---@return boolean
 local function names_a_secret(name)
-  name = name:sub(-24):lower():gsub("[_-]", "")
+  if name == "PWD" or name == "OLDPWD" or name == "PASS" then -- folders, and a test's verdict
+    return false
+  end
+  name = name:sub(-24):lower()
+  if LAST_WORDS[name:match("%a*$")] then
+    return true
+  end
+  name = name:gsub("[_-]", "")
   for _, ending in ipairs(NAME_ENDINGS) do
-    if name:sub(-#ending) == ending then
+    if name:find(ending, -#ending, true) then
       return true
     end
   end
   return false
+end
+
+---@param text string
+---@param quote string
+---@param at integer
+---@return integer after the text in quotes, which ends with its line at the latest
+local function end_of_quote(text, quote, at)
+  while true do
+    at = text:match(("^[^\\%s\n]*()"):format(quote:sub(-1)), at)
+    if text:byte(at) ~= 92 or text:sub(at, at + #quote - 1) == quote then
+      return at
+    end
+    at = math.min(at + 2, #text + 1)
+  end
 end
 
 ---Where the value after the secret name that ends before `at` starts and stops.
@@ -79,14 +113,18 @@ end
 ---@param at integer
 ---@return integer? start, integer? after
 local function value_after(text, name, at)
-  local start = text:match("^\\?[\"']?[ \t]*[:=]>?[ \t]*()", at)
-    or name:find("^%-%-") and text:match("^ +()[^-]", at)
+  local sign, start = text:match("^\\?[\"']?%]?[ \t]*([:=][:=>]?)[ \t]*()", at)
+  local is_prose = sign == ":" and LAST_WORDS[name:lower()] and text:byte(at) == 58
+  if sign == "::" or is_prose or text:sub(math.max(1, at - 15), at - 1) == "nexpected token" then
+    return nil
+  end
+  start = start or name:find("^%-%-") and text:match("^ +()[^-]", at)
   if not start then
     return nil
   end
   local quote, inside = text:match("^(\\?[\"'])()", start)
   if quote then
-    return inside, text:match(("^[^%s\n]*()"):format(quote), inside)
+    return inside, end_of_quote(text, quote, inside)
   elseif name:lower():find("cookie$") then
     return start, text:match("^[^\n]*()", start)
   end
@@ -100,12 +138,26 @@ end
 local function without_named_values(text)
   local pieces, copied = {}, 1
   for name, at in text:gmatch("([%w_-]+)()") do
-    if at > copied and #name >= 3 and names_a_secret(name) then
+    local may_have_value = name:byte() == 45 or text:find("^[]\\\"' \t]*[:=]", at)
+    if may_have_value and at > copied and #name >= 3 and names_a_secret(name) then
       local start, after = value_after(text, name, at)
       if start and after and after > start then
         pieces[#pieces + 1] = text:sub(copied, start - 1) .. HIDDEN
         copied = after
       end
+    end
+  end
+  return table.concat(pieces) .. text:sub(copied)
+end
+
+---@param text string
+---@return string
+local function without_private_keys(text)
+  local pieces, copied = {}, 1
+  for label, after in text:gmatch("%-BEGIN ([%u ]+)%-%-%-%-%-()") do
+    if after > copied and label:find("PRIVATE KEY", 1, true) then
+      pieces[#pieces + 1] = text:sub(copied, after - 1) .. HIDDEN
+      copied = text:find("-----END", after, true) or #text + 1
     end
   end
   return table.concat(pieces) .. text:sub(copied)
@@ -123,14 +175,23 @@ function mask.secrets(text)
       end)
     end
   end
-  if text:find("PRIVATE KEY-----", 1, true) then
-    text = text:gsub("(BEGIN[%u ]* PRIVATE KEY%-%-%-%-%-)[^-]+", "%1" .. HIDDEN)
+  if text:find("PRIVATE KEY", 1, true) then
+    text = without_private_keys(text)
   end
   text = text:gsub("(://[^%s/:@]*:)[^%s/]+@", "%1" .. HIDDEN .. "@")
+  text = text:gsub("( %-u ['\"]?[%a_][%w_.@-]*:)[^%s'\"]+", "%1" .. HIDDEN) -- as curl takes it
   text = text:gsub("(%f[%w][Bb]earer +)([%w._~+/=-]+)", function(scheme, token)
     return #token >= 16 and scheme .. HIDDEN or nil
   end)
   return without_named_values(text)
+end
+
+---The same for a value that stands under `key` in a table.
+---@param key any
+---@param value string
+---@return string
+function mask.member(key, value)
+  return type(key) == "string" and names_a_secret(key) and HIDDEN or mask.secrets(value)
 end
 
 return mask

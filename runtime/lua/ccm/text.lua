@@ -38,6 +38,22 @@ function text.cut(raw, limit)
   return after and after <= #valid and valid:sub(1, after - 1) .. "…" or valid
 end
 
+---At most `limit` characters of valid UTF-8 that include the byte `at`. "…" marks each cut.
+---@param valid string
+---@param at integer
+---@param limit integer
+---@return string
+function text.around(valid, at, limit)
+  if not utf8.offset(valid, limit + 2) then
+    return valid
+  end
+  local anchor = utf8.offset(valid, 0, math.max(1, math.min(at, #valid)))
+  local start = utf8.offset(valid, -(limit // 4), anchor) or 1
+  start = math.min(start, utf8.offset(valid, 1 - limit)) -- leave no room unused
+  local shown = start > 1 and "…" .. valid:sub(start, start + 4 * limit + 4) or valid
+  return utf8.offset(shown, limit + 2) and text.cut(shown, limit - 1) or shown
+end
+
 ---The length of valid UTF-8 as Claude Code counts it, in UTF-16 units: an emoji is two.
 ---@param valid string
 ---@return integer

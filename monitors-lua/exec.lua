@@ -1,0 +1,134 @@
+-- Runs a command as a monitor: its event lines pass through, and its other lines are a log.
+
+local ccm = require "ccm"
+local log_filter = require "lib.log_filter"
+
+-- After the exit, a process that was left behind may hold the pipes open. These end the wait for it.
+local LINGER_STEP, LINGER_STEPS = 0.1, 10
+local LARGEST_PIPE = 1 << 20
+
+-- The decoder cannot tell [] from {}, so an empty list gets this member for the way through it.
+local EMPTY = -1e-300
+
+---@param value any
+---@param key? any
+---@return any
+local function masked(value, key)
+  if type(value) == "string" then
+    return ccm.mask.member(key, (value:gsub("%[%-1e%-300%]", "[]")))
+  elseif type(value) == "table" and value[1] == EMPTY then
+    return ccm.json.list()
+  elseif type(value) == "table" then
+    for name, member in pairs(value) do
+      value[name] = masked(member, name)
+    end
+  end
+  return value
+end
+
+---The event on a line. A structured log has more members than these two, and is none.
+---@param line string
+---@return { name: string, data: table }?
+local function event_on(line)
+  local ok, value = pcall(ccm.json.decode, (line:gsub("%[%]", "[-1e-300]")))
+  if not ok or type(value) ~= "table" then
+    return nil
+  end
+  local name, data = value.event, value.data or {}
+  value.event, value.data = nil, nil
+  local has_name = type(name) == "string" and #name <= 64 and name:find("^[%w_.:-]+$")
+  return has_name
+      and type(data) == "table"
+      and not next(value)
+      and { name = name, data = masked(data) }
+    or nil
+end
+
+---@param args table
+---@return integer code
+local function supervise(args)
+  local patterns = log_filter.compile(args, "usage", "--")
+  local filter =
+    log_filter.new({ command = select(2, ccm.fs.split(args.command[1])) }, patterns.ignore)
+  local options = { cwd = ccm.permit.command(args.command), stderr = "pipe" }
+  local child <close> = ccm.process.spawn(args.command, options)
+  local changed, busy, allowance = ccm.bell(), 0, math.huge
+
+  local function emit()
+    if filter.outbox[1] then
+      ccm.commit(function()
+        filter:emit()
+      end)
+    end
+  end
+
+  ---@param pipe native.Stream
+  ---@param match ccm.Regex[]
+  ---@param divert? function
+  local function read(pipe, match, divert)
+    local lines <close>, stream = ccm.scan.new(match), filter:stream()
+    repeat
+      local bytes = allowance > 0 and pipe:read() or nil
+      busy, allowance = busy + 1, allowance - #(bytes or "")
+      lines:feed(bytes or "\n")
+      filter:take(stream, lines, divert)
+      emit()
+      busy = busy - 1
+      changed:ring()
+    until not bytes
+  end
+
+  local on_stdout = { table.unpack(patterns.match) }
+  table.insert(on_stdout, ccm.regex.compile [[^\s*\{\s*"(?:event|data)"\s*:]])
+  local function divert(line, at, pattern)
+    local event = line:find("^%s*{") and on_stdout[#on_stdout]:find(line) and event_on(line)
+    filter.outbox[#filter.outbox + 1] = event or nil
+    return not event and pattern < #on_stdout and at or nil
+  end
+
+  local readers = {
+    ccm.spawn(read, child.stdout, on_stdout, divert),
+    ccm.spawn(read, child.stderr, patterns.match),
+  }
+  ccm.spawn(function()
+    while true do
+      local wait = filter:tick()
+      emit()
+      changed:wait(wait)
+    end
+  end)
+
+  local code = child:wait()
+  allowance = 2 * LARGEST_PIPE
+  local _ <close> = ccm.spawn(function()
+    local steps = 0
+    while steps < LINGER_STEPS do
+      ccm.sleep(LINGER_STEP)
+      steps = steps + (busy == 0 and 1 or 0)
+    end
+    child:close()
+  end)
+  for _, reader in ipairs(readers) do
+    reader:join()
+  end
+  filter:finish()
+  table.insert(filter.outbox, { name = "process_exited", data = { code = code } })
+  emit()
+  return code
+end
+
+return ccm.monitor {
+  summary = "Run a command, and report its events, its matching lines and its exit",
+  details = "Put -- before the command. The exit code is 0 if the command's was, and 3 if not.\n",
+  args = { "command..!", match = log_filter.ARGS.match, ignore = log_filter.ARGS.ignore },
+
+  target = function(args)
+    log_filter.compile(args, "usage", "--")
+    ccm.permit.command(args.command)
+    return ccm.mask.secrets(table.concat(args.command, " "))
+  end,
+
+  run = function(args)
+    return supervise(args) == 0 and ccm.done or ccm.unmet
+  end,
+}

@@ -1,0 +1,93 @@
+-- Follows log files, and reports the new lines that deserve to interrupt.
+
+local ccm = require "ccm"
+local credentials = require "lib.credentials"
+local log_filter = require "lib.log_filter"
+local logs_of = require "lib.log_config"
+
+local SAVE_AFTER = 5 -- seconds; lines that gave no event are merely read again after a crash
+
+---@generic T
+---@param value T
+---@return T
+local function copy(value)
+  if type(value) ~= "table" then
+    return value
+  end
+  local result = {}
+  for key, member in pairs(value) do
+    result[key] = copy(member)
+  end
+  return result
+end
+
+---@param log lib.WatchedLog
+---@param key string of its saved state
+local function follow(log, key)
+  local saved = copy(ccm.state[key]) or {}
+  local options = { match = log.match, from = saved.position, permit = credentials.permit }
+  local follower <close> = ccm.tail.follow(log.path, options)
+  local filter = log_filter.new({ file = log.file }, log.ignore, saved.memory)
+  local stream, position, save_at = filter:stream(), nil, math.huge
+
+  local function commit()
+    -- While a match waits for the rest of its trace, the saved position stays before it.
+    position, save_at = stream.due and position or follower:position(), math.huge
+    ccm.commit(function()
+      ccm.state[key] = copy { position = position, memory = filter.memory }
+      filter:emit()
+    end)
+  end
+
+  commit()
+  ccm.log(("ccm: %s %s"):format(ccm.fs.stat(log.path) and "watching" or "waiting for", log.file))
+  while true do
+    local lines, wait = follower:read(), nil
+    if lines then
+      filter:take(stream, lines)
+      save_at = math.min(save_at, ccm.elapsed() + SAVE_AFTER)
+    else
+      wait = filter:tick()
+    end
+    if filter.outbox[1] or ccm.elapsed() >= save_at then
+      commit()
+    elseif wait then
+      follower:wait(math.min(wait, save_at - ccm.elapsed()))
+    end
+  end
+end
+
+return ccm.monitor {
+  summary = "Report new errors in log files",
+  details = "Without files, it reads log-watch.json in ccm's configuration folder.\n",
+  args = {
+    "files...",
+    match = log_filter.ARGS.match,
+    ignore = log_filter.ARGS.ignore,
+    config = { value = "FILE", help = "take the files and patterns from this JSON file" },
+  },
+  catches_up = true,
+
+  target = function(args)
+    local paths = {}
+    for i, log in ipairs(logs_of(args)) do
+      paths[i] = log.path
+    end
+    table.sort(paths)
+    return table.concat(paths, " ")
+  end,
+
+  run = function(args)
+    local followers = {}
+    for _, log in ipairs(logs_of(args)) do
+      local key = log.path
+      while followers[key] do -- a configuration may list a file twice
+        key = key .. "\n"
+      end
+      followers[key] = function()
+        follow(log, key)
+      end
+    end
+    ccm.all(followers)
+  end,
+}

@@ -1,0 +1,1 @@
+$(eval $(call module,tail,runtime/io/tail.c))

@@ -1,0 +1,100 @@
+-- Finds the lines that match in a stream of bytes, at the speed of C and without holding up others.
+
+local errors = require "ccm.errors"
+local log = require "ccm.log"
+local native = require "native.regex"
+local required_words = require "ccm.scan.words"
+local tasks = require "ccm.tasks"
+local text = require "ccm.text"
+
+local scan = {
+  ---A number that is the same for lines that differ only in numbers, ids and times.
+  shape = native.shape,
+}
+
+---@class ccm.Scanner
+---@field package native native.Scanner
+---@field package patterns ccm.Regex[]
+---@field package warned? boolean
+local Scanner = {}
+Scanner.__index = Scanner
+
+---@param patterns ccm.Regex[]
+---@return ccm.Scanner
+function scan.new(patterns)
+  local compiled, words = { repair = text.repair }, {} ---@type table, string[]?
+  for i, regex in ipairs(patterns) do
+    local own = required_words(regex)
+    compiled[i], words =
+      regex.compiled, words and own and table.move(own, 1, #own, #words + 1, words)
+  end
+  return setmetatable(
+    { native = native.scanner(compiled, words or {}), patterns = patterns },
+    Scanner
+  )
+end
+
+---Adds bytes. Take lines with `next` until it gives nil, before you add more.
+---@param bytes string
+function Scanner:feed(bytes)
+  self.native:feed(bytes)
+end
+
+---Adds up to 64 KiB of a file, which never become a Lua string.
+---@param file native.File
+---@param offset integer
+---@return integer count
+function Scanner:fill(file, offset)
+  local count, problem = self.native:fill(file:descriptor(), offset)
+  return count or error(errors.new("failed", "cannot read a log: %s", problem))
+end
+
+---The next whole line that matches, without colour codes and as valid UTF-8. A line on which a
+---search is given up counts as a match, so that it is not lost.
+---@param every? boolean give the next line even if it does not match
+---@return string? line, integer? at the match's first byte, integer? number of the pattern
+function Scanner:next(every)
+  local line, at, number = self.native:next(every)
+  while line == false do
+    tasks.sleep(0)
+    line, at, number = self.native:next(every)
+  end
+  if number and number < 0 then
+    number = -number
+    if not self.warned then
+      self.warned = true
+      local pattern = text.cut(self.patterns[number].pattern, 100)
+      log(
+        ('ccm: the pattern "%s" is too slow on some lines; they count as matches'):format(pattern)
+      )
+    end
+  end
+  return line, at, number
+end
+
+---Iterates over what `next` gives.
+---@return fun(): string?, integer?, integer?
+function Scanner:matches()
+  return function()
+    return self:next()
+  end
+end
+
+---The lines that were skipped before the last one given, one a call, going back 16 KiB or more.
+---@return string?
+function Scanner:earlier()
+  return self.native:earlier()
+end
+
+---The start of a line whose end has not come.
+---@return string
+function Scanner:rest()
+  return self.native:rest()
+end
+
+function Scanner:close()
+  self.native:close()
+end
+Scanner.__close = Scanner.close
+
+return scan

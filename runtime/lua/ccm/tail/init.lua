@@ -1,0 +1,319 @@
+-- Follows a log by its name, through rotation and truncation, and costs nothing while it is quiet.
+
+local errors = require "ccm.errors"
+local fs = require "ccm.fs"
+local native = require "native.tail"
+local part = require "ccm.tail.part"
+local permit = require "ccm.permit"
+local rotated = require "ccm.tail.rotated"
+local scan = require "ccm.scan"
+local tasks = require "ccm.tasks"
+
+local CHECK = 15 -- seconds between looks, for file systems that report no changes
+local BLIND_CHECK = 0.5 -- the same, while the system refuses to report them or the file is closed to us
+local BREATH = 0.01 -- between looks at a busy file
+local GRACE = 60 -- for a deleted file to fall quiet, and for a new one to become readable
+local OLD_FILES_OPEN, PLACES_KEPT = 2, 16
+
+local tail = {}
+
+---@class ccm.TailPosition
+---@field since number when the log was first followed
+---@field places ccm.Place[] the newest last
+
+---@class ccm.TailOptions
+---@field match ccm.Regex[]
+---@field from? ccm.TailPosition the end of the file by default
+---@field permit? fun(path: string): string takes the place of ccm.permit.file
+
+---@class ccm.Follower
+---@field package path string
+---@field package options ccm.TailOptions
+---@field package since number
+---@field package places ccm.Place[] of files that are not open
+---@field package parts ccm.Part[] the open files, oldest first
+---@field package current? ccm.Part the one that has the name
+---@field package folders table<string, native.Watcher|false>
+---@field package bell ccm.Bell
+---@field package looked number
+---@field package must_look boolean
+---@field package denied? number since when the file could not be opened
+local Follower = {}
+Follower.__index = Follower
+
+---@param path string
+---@param problem string?
+---@param code string?
+local function cannot_open(path, problem, code)
+  local reason = code == "EFTYPE" and "it is not a regular file" or problem
+  errors.raise("failed", "cannot read %s: %s", path, reason)
+end
+
+---@param path string
+---@param permit_file? fun(path: string): string
+---@return native.File?, string real_or_problem, string? code
+local function open(path, permit_file)
+  local real = (permit_file or permit.file)(path)
+  local info, problem, code = fs.stat(real)
+  if not info or info.type ~= "file" then -- merely to open a device can have an effect
+    return nil, problem or "", code or "EFTYPE"
+  end
+  local file, refusal, name = native.open(real)
+  return file, refusal or real, name
+end
+
+---The start of exactly the regular file that was permitted, or nil if there is none.
+---@param path string
+---@param limit integer bytes
+---@param permit_file? fun(path: string): string takes the place of ccm.permit.file
+---@return string?
+function tail.head(path, limit, permit_file)
+  local file <close>, problem, code = open(path, permit_file)
+  if not file and code ~= "ENOENT" then
+    cannot_open(path, problem, code)
+  end
+  return file and file:read(0, math.min(limit, (file:status())))
+end
+
+---@package
+---@param path string
+---@param only_names? boolean
+---@return native.Watcher?
+function Follower:watch(path, only_names)
+  local watcher = native.watch(path, only_names)
+  if watcher then
+    tasks.spawn(function()
+      while watcher:wait() do
+        self.bell:ring()
+      end
+    end)
+  end
+  return watcher
+end
+
+---Watches the folders in which the name may appear or change, or the nearest that exist.
+---@package
+function Follower:watch_folders()
+  local old, folders = self.folders, {}
+  for _, path in ipairs { self.path, fs.real(self.path) } do
+    local info
+    repeat
+      path = fs.split(path)
+      info = fs.stat(path)
+    until info or path == "/"
+    local key = info and info.device .. ":" .. info.inode or ""
+    folders[key], old[key] = folders[key] or old[key] or self:watch(path, true) or false, nil
+  end
+  for _, watcher in pairs(old) do
+    local _ <close> = watcher
+  end
+  self.folders = folders
+end
+
+---@package
+---@param file native.File
+---@param real string
+---@param place table
+---@return ccm.Part
+function Follower:add(file, real, place)
+  local watcher = self:watch(real)
+  local added = part.new(file, scan.new(self.options.match), place)
+  added.watcher = watcher
+  table.insert(self.parts, added)
+  return added
+end
+
+---@package
+---@param index integer
+---@param place ccm.Place
+function Follower:drop(index, place)
+  local dropped = table.remove(self.parts, index)
+  dropped:close()
+  table.insert(self.places, place)
+  if #self.places > PLACES_KEPT then
+    table.remove(self.places, 1)
+  end
+  if dropped == self.current then
+    self.current, self.must_look = nil, true
+  end
+end
+
+---@package
+---@param inode integer
+---@return ccm.Part?
+function Follower:part_of(inode)
+  for _, one in ipairs(self.parts) do
+    if one.inode == inode then
+      return one
+    end
+  end
+end
+
+---Opens the files into which the log was rotated, where they may hold lines that were not read.
+---@package
+---@param skip_all boolean
+function Follower:open_rotated(skip_all)
+  local places = self:position().places
+  for _, sibling in ipairs(rotated.beside(fs.real(self.path))) do
+    if not self:part_of(sibling.inode) then
+      local ok, file, real = pcall(open, sibling.path, self.options.permit)
+      local place = ok
+        and file
+        and rotated.start(sibling, file, places, skip_all and math.huge or self.since)
+      if place then
+        self:add(file --[[@as native.File]], real, place)
+      elseif ok and file then
+        file:close()
+      end
+    end
+  end
+end
+
+---Finds out which file has the name now.
+---@package
+---@param beginning? "fresh"|"resumed"
+function Follower:look(beginning)
+  self.must_look, self.looked = false, tasks.elapsed()
+  self:watch_folders()
+  local info = fs.stat(self.path)
+  if not beginning and self.current and info and info.inode == self.current.inode then
+    return
+  end
+  self.current = info and self:part_of(info.inode)
+  if beginning or info and not self.current then
+    self:open_rotated(beginning == "fresh")
+  end
+  local file, real, code = open(self.path, self.options.permit)
+  if file and self.current then
+    file:close()
+  elseif file then
+    local size, _, inode = file:status()
+    local start = { offset = beginning == "fresh" and size or 0 }
+    for _, place in ipairs(beginning and self.places or {}) do
+      start = place.inode == inode and select(2, part.compare(file, place)) and place or start
+    end
+    self.current = self:add(file, real, start)
+  end
+  self.denied = not file and code ~= "ENOENT" and (self.denied or self.looked) or nil
+  if self.denied and (beginning or code == "EFTYPE" or self.looked - self.denied > GRACE) then
+    cannot_open(self.path, real, code)
+  end
+end
+
+---@package
+---@param index integer
+---@return boolean
+function Follower:is_spent(index)
+  local one = self.parts[index]
+  if one == self.current or one.due then
+    return false
+  end
+  local _, links = one.file:status()
+  return #self.parts - index > OLD_FILES_OPEN or links == 0 and tasks.elapsed() - one.active > GRACE
+end
+
+---Reads a slice of what is new, and gives the scanner that holds it; nil once all has been read.
+---Take all lines from the scanner before the next call.
+---@return ccm.Scanner?
+function Follower:read()
+  if self.must_look then
+    self:look()
+  end
+  for index, one in ipairs(self.parts) do
+    local outcome, unfinished = one:read()
+    if outcome == "grew" then
+      return one.lines
+    elseif outcome == "truncated" or self:is_spent(index) then
+      self:drop(index, one:place(unfinished))
+      if one.due then
+        local last = scan.new(self.options.match)
+        last:feed(unfinished .. "\n")
+        return last
+      end
+      return self:read()
+    end
+  end
+end
+
+---Waits until there may be something to read.
+---@param seconds? number at most this long
+function Follower:wait(seconds)
+  local now, is_blind = tasks.elapsed(), self.denied ~= nil
+  seconds = seconds or math.huge
+  for _, one in ipairs(self.parts) do
+    seconds, is_blind = math.min(seconds, (one.due or math.huge) - now), is_blind or not one.watcher
+  end
+  for _, watcher in pairs(self.folders) do
+    is_blind = is_blind or not watcher
+  end
+  if self.bell:wait(math.min(seconds, is_blind and BLIND_CHECK or CHECK)) then
+    tasks.sleep(self.looked + BREATH - tasks.elapsed())
+  end
+  self.must_look = true
+end
+
+---Iterates over the matching lines, and waits for more without end.
+---@return fun(): string
+function Follower:lines()
+  local lines
+  return function()
+    local line = lines and lines:next()
+    while not line do
+      lines = self:read()
+      if lines then
+        line = lines:next()
+      else
+        self:wait()
+      end
+    end
+    return line
+  end
+end
+
+---How far the log has been read, for ccm.state. Ask once the scanner has given all its lines.
+---@return ccm.TailPosition
+function Follower:position()
+  local places =
+    table.move(self.places, math.max(1, #self.places + 1 - PLACES_KEPT), #self.places, 1, {})
+  for _, one in ipairs(self.parts) do
+    places[#places + 1] = one:place()
+  end
+  return { since = self.since, places = places }
+end
+
+function Follower:close()
+  for _, held in ipairs { self.parts, self.folders } do
+    for _, one in pairs(held) do
+      if one then
+        one:close()
+      end
+    end
+  end
+  self.parts, self.folders = {}, {}
+end
+Follower.__close = Follower.close
+
+---The file need not exist yet.
+---@param path string
+---@param options ccm.TailOptions
+---@return ccm.Follower
+function tail.follow(path, options)
+  local from = options.from or { since = tasks.now(), places = {} }
+  local self = setmetatable({
+    path = fs.absolute(path),
+    options = options,
+    since = from.since,
+    places = table.move(from.places, 1, #from.places, 1, {}),
+    parts = {},
+    folders = {},
+    bell = tasks.bell(),
+  }, Follower)
+  local ok, problem = pcall(self.look, self, options.from and "resumed" or "fresh")
+  if not ok then
+    self:close()
+    error(problem, 0)
+  end
+  return self
+end
+
+return tail

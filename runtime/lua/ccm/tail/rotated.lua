@@ -1,0 +1,64 @@
+-- Finds the files into which a log was rotated or copied, and how much of each has been read.
+
+local fs = require "ccm.fs"
+local part = require "ccm.tail.part"
+
+local MAX_FILES, MAX_NAMES = 8, 500
+local CLOCK_SLACK = 1 -- a file's time is coarser than the clock
+
+local rotated = {}
+
+---@class ccm.Sibling: ccm.FileInfo
+---@field path string
+---@field numbered boolean its name, such as app.log.1 or app.log-20260101, leaves no doubt
+
+---The newest files whose names start like that of the log, oldest first.
+---@param real string
+---@return ccm.Sibling[]
+function rotated.beside(real)
+  local folder, name = fs.split(real)
+  local stem, names, found = name:match("^.[^.]*"), fs.list(folder), {}
+  for i = #names, 1, -1 do -- of dated names, the newest come last
+    local other = names[i]
+    if other ~= name and other:sub(1, #stem) == stem and #found < MAX_NAMES then
+      local path = folder .. "/" .. other
+      local info = fs.stat(path, true) --[[@as ccm.Sibling?]]
+      if info and info.type == "file" then
+        info.path = path
+        info.numbered = other:sub(1, #name) == name
+          and other:find("^[._-]%d[%d._T-]*$", #name + 1) ~= nil
+        found[#found + 1] = info
+      end
+    end
+  end
+  table.sort(found, function(a, b)
+    return a.modified < b.modified or a.modified == b.modified and a.path > b.path
+  end)
+  return table.move(found, math.max(1, #found + 1 - MAX_FILES), #found, 1, {})
+end
+
+---Where to start in a sibling; nil if it is no part of the log.
+---@param sibling ccm.Sibling
+---@param file native.File
+---@param places ccm.Place[]
+---@param since number what was written before this time is old
+---@return table? place
+function rotated.start(sibling, file, places, since)
+  local best, is_known
+  for _, place in ipairs(places) do
+    local same_start, same_content = part.compare(file, place)
+    is_known = is_known or same_start
+    if same_content and (not best or place.offset >= best.offset) then
+      best = place
+    elseif place.offset == 0 and place.inode == sibling.inode then
+      best = best or place
+    end
+  end
+  if not best and sibling.numbered then
+    local is_new = not is_known and sibling.modified > since - CLOCK_SLACK
+    return { offset = is_new and 0 or sibling.size }
+  end
+  return best
+end
+
+return rotated

@@ -1,0 +1,97 @@
+// exec, on real commands.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { sandbox, until } from "../support/sandbox.js";
+import { isRunning } from "../support/script.js";
+
+const exec = (t, flags, script) => sandbox(t).run(["exec", ...flags, "--", "sh", "-c", script]);
+const exited = (code) => ({ event: "process_exited", data: { code } });
+const match = (text) => ({ event: "log_match", data: { command: "sh", text } });
+
+test("its end is process_exited, and a command that failed is exit 3", async (t) => {
+  for (const [script, code, own] of [
+    ["echo ERROR unasked", 0, 0],
+    ["exit 7", 7, 3],
+    ["kill -9 $$", 137, 3],
+  ]) {
+    const run = await exec(t, [], script);
+    assert.deepEqual([run.events, run.code], [[exited(code)], own]);
+  }
+});
+
+test("event lines pass through masked, and a structured log is no event", async (t) => {
+  const lines = [
+    '{"event":"deployed","data":{"error":"int[]","ids":[],"token":"abc"}}',
+    '{"event":"failed","level":"error"}',
+    '{"event":"started","level":"info"}',
+    '{"event":"bare"}',
+  ];
+  const run = await exec(t, ["--match", "error"], lines.map((line) => `echo '${line}'`).join(";"));
+  assert.deepEqual(run.events, [
+    { event: "deployed", data: { error: "int[]", ids: [], token: "***" } },
+    match(lines[1]),
+    { event: "bare", data: {} },
+    exited(0),
+  ]);
+});
+
+test("a real trace on stderr is one event, and a last line needs no line feed", async (t) => {
+  const node = await exec(
+    t,
+    ["--match", "error"],
+    `node -e 'throw new RangeError("too " + "far")'`,
+  );
+  assert.equal(node.events.length, 2, `${node}`);
+  assert.match(node.events[0].data.text, /RangeError: too far/);
+  const bare = await exec(
+    t,
+    ["--match", "error", "--ignore", "0"],
+    "printf '0 errors\\nERROR end'",
+  );
+  assert.deepEqual(bare.events, [match("ERROR end"), exited(0)]);
+});
+
+test("what was held back is listed before the exit", async (t) => {
+  const run = await exec(
+    t,
+    ["--match", "error"],
+    "for w in a b c d e f g g; do echo ERROR $w; done",
+  );
+  assert.deepEqual(run.events.slice(5), [
+    { event: "log_suppressed", data: { command: "sh", count: 3, errors: ["ERROR f", "ERROR g"] } },
+    exited(0),
+  ]);
+});
+
+test("a match is reported while the command runs, and the command ends with ccm", async (t) => {
+  const run = sandbox(t).start([
+    "exec",
+    "--match=error",
+    "--",
+    "sh",
+    "-c",
+    "echo ERROR $$; sleep 99",
+  ]);
+  const pid = Number((await run.event("log_match")).text.split(" ")[1]);
+  await run.kill();
+  await until(() => !isRunning(pid));
+});
+
+test("a process that the command leaves behind, quiet or not, does not hold up the end", async (t) => {
+  for (const left of ["sleep 999", "cat /dev/zero"]) {
+    const run = await exec(t, ["--match", "error"], `echo ERROR a; ${left} &`);
+    assert.deepEqual(run.events, [match("ERROR a"), exited(0)]);
+  }
+});
+
+test("a missing command and a bad pattern are refused with the cause", async (t) => {
+  const box = sandbox(t);
+  assert.match((await box.run(["exec"])).stderr, /<command> is missing/);
+  assert.match(
+    (await box.run(["exec", "--", "nope"])).stderr,
+    /cannot run nope: it is not installed/,
+  );
+  assert.match((await box.run(["exec", "--match", "(", "--", "sh"])).stderr, /bad pattern "\("/);
+});
