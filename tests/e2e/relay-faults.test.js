@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import net from "node:net";
-import path from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -17,10 +16,11 @@ const commentsIn = (session) => numbersIn(session, /"id":(\d+)/g);
 const upTo = (count) => Array.from({ length: count }, (_, i) => i + 1);
 
 test("200 kills while events flow: none is lost, and none repeats", async (t) => {
-  const { box, github, pr, session, start, script, add, ls } = await relayScene(t, { serve: false });
+  const policy = "return { batch_window = 0.005, retry_delay = 3 }";
+  const scene = await relayScene(t, { serve: false, policy });
+  const { box, github, pr, session, start, script, add, ls } = scene;
   github.clock.secondsPerRequest = 1;
   github.quota.limit = github.quota.remaining = 1e6;
-  box.write(path.join(box.configDir, "ccm/policy.lua"), "return { batch_window = 0.005, retry_delay = 3 }");
   const goal = box.write("goal", "0");
   script(
     "count",

@@ -13,11 +13,13 @@ import { signal } from "../support/sandbox.js";
 const HOUR = 3600;
 
 test("through a week of faults nothing is lost, and nothing grows", async (t) => {
-  const scene = await warpedRelayScene(t, { programs: ["prlimit"] });
+  // The stand-in session writes its receipts between two steps of time, so retries span several.
+  const policy = "return { retry_delay = 1200 }";
+  const scene = await warpedRelayScene(t, { programs: ["prlimit"], policy });
   const { box, github, pr, session, serve, pass, during, script, add, ls } = scene;
   const random = seeded(7);
   const pidFile = box.write("pid", "");
-  script("child", `ccm.fs.write("pid", tostring(require("native.system").pid)) ccm.poll(1, function() end)`, {
+  script("child", `ccm.fs.write("pid", tostring(require("native.system").pid)) ccm.poll("50ms", function() end)`, {
     catches_up: true,
   });
   await during(add("pr", pr.url, "--interval", "10m"));
@@ -65,7 +67,7 @@ test("through a week of faults nothing is lost, and nothing grows", async (t) =>
 
   await pass(HOUR, 60);
   const heard = [...session.messages.join().matchAll(/"id":(\d+)/g)].map(([, id]) => Number(id));
-  assert.deepEqual(heard, comments, `${heard.length} ${comments.length} ${JSON.stringify(await ls())} ${heard.findIndex((x,i)=>x!==comments[i])} ${session.messages.at(-1)} ${JSON.stringify(days)}`);
+  assert.deepEqual(heard, comments);
   assert.equal((await ls()).length, 2);
   const [first, last] = [days[0], days.at(-1)];
   assert.ok(last.descriptors <= first.descriptors + 8 && last.disk < 6 << 20, JSON.stringify(days));

@@ -35,10 +35,11 @@ export async function startRelay(box, ...flags) {
   return serve;
 }
 
-export async function relayScene(t, { serve = true, ...options } = {}) {
+export async function relayScene(t, { serve = true, policy, ...options } = {}) {
   const { github, pr, box } = await scene(t, options);
   const claude = standInClaude(box);
   const session = await claude.start();
+  if (policy) box.write(path.join(box.configDir, "ccm/policy.lua"), policy);
 
   // Only `serve` has a token, unless `add` has to start it.
   const noToken = serve ? { GH_TOKEN: undefined, GITHUB_TOKEN: undefined } : {};
