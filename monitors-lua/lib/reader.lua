@@ -128,6 +128,9 @@ end
 ---@return Snapshot
 function Reader:commit(sha, pull, gating)
   if sha ~= self.sha then
+    if self.sha then
+      self.github:forget(self.sha)
+    end
     self.sha, self.refused, self.last = sha, {}, nil
   end
   local now = self.github:now()

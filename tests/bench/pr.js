@@ -5,7 +5,7 @@ import { CCM, Sandbox, until, which } from "../support/sandbox.js";
 import { elapsedMs, measure, medianOf, printTable, usage } from "./support.js";
 
 const POLLS = 30;
-const LONG_WATCH = Number(process.env.POLLS ?? 100_000);
+const LONG_WATCH = Number(process.env.LONG_WATCH ?? 100_000); // Which takes minutes.
 
 const github = await GitHub.start({ tls: true });
 github.quota.limit = github.quota.remaining = 1e6;
@@ -13,7 +13,7 @@ github.clock.secondsPerRequest = 0.1; // Days of polling at full speed must not 
 const box = new Sandbox({ env: github.env, programs: ["gh"] });
 box.write(`${box.configDir}/gh/hosts.yml`, `github.com:\n  oauth_token: ${github.token}\n`);
 
-const FAST = ["--interval", "1ms"];
+const FAST = ["--interval", "1us"]; // Back to back, as gh polls with an interval of 0.
 const ccm = {
   command: (pr, monitor = "pr-ci") => [CCM, [monitor, pr.url, ...FAST]],
   startsPoll: ({ path }) => /\/pulls\/\d+$/.test(path),

@@ -38,7 +38,7 @@ test("a 304 gives the same table without decoding, and keeps the stored ETag", f
   t.equal({ decoded, t.requests[3].headers["if-none-match"] }, { 1, 'W/"a"' })
 end)
 
-test("the cache forgets what is long unused, and what does not fit", function(t)
+test("the cache forgets what is long unused, what does not fit, and what it is told to", function(t)
   local github = connect(t)
   local function is_cached(path)
     github:get(path)
@@ -56,6 +56,8 @@ test("the cache forgets what is long unused, and what does not fit", function(t)
     github:get("large" .. i)
   end
   t.equal({ is_cached "large8", is_cached "large1" }, { true, false })
+  github:forget "large8"
+  t.equal({ is_cached "large8", is_cached "large1" }, { false, true })
 end)
 
 test("cancelling the watch that made a shared request does not hurt the others", function(t)

@@ -59,4 +59,17 @@ function Cache:get(key)
   return self.young[key]
 end
 
+---Drops the replies whose key contains `text`.
+---@param text string
+function Cache:forget(text)
+  for _, generation in ipairs { self.young, self.old } do
+    for key, reply in pairs(generation) do
+      if key:find(text, 1, true) then
+        self.size = self.size - (generation == self.young and reply.size or 0)
+        generation[key] = nil
+      end
+    end
+  end
+end
+
 return Cache

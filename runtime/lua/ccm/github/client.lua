@@ -204,6 +204,12 @@ function Client:download(path, stream)
   end
 end
 
+---Frees the cached replies whose path contains `text`, such as a commit that is of no more interest.
+---@param text string
+function Client:forget(text)
+  self.account.cache:forget(text)
+end
+
 ---GitHub's clock at this client's last read.
 ---@return integer
 function Client:now()
