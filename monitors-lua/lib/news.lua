@@ -26,7 +26,7 @@ local MERGEABLE = { clean = true, has_hooks = true, unstable = true }
 ---@param current Check[]
 ---@return boolean
 local function is_doubtful(check, current)
-  for _, other in ipairs(check.kind == "run" and current or {}) do
+  for _, other in ipairs(check.kind == "run" and check.suite and current or {}) do
     if other.kind == "check" and other.suite == check.suite then
       return true
     end

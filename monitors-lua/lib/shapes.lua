@@ -32,7 +32,8 @@ end
 ---@param raw table
 ---@return Pull
 function shapes.pull(raw)
-  local merged, created = raw.merged_at ~= nil, assert(time.iso(raw.created_at), "no created_at")
+  local merged = raw.merged or raw.merged_at ~= nil
+  local created = assert(time.iso(raw.created_at), "no created_at")
   return {
     closed = assert(raw.state, "no state") == "closed",
     merged = merged,

@@ -60,6 +60,15 @@ test("a long error is cut to fit the event, and the path of the excerpt is not",
   assert.deepEqual([fs.existsSync(failure.log), failure.url], [true, job.url]);
 });
 
+test("of many failures at once, ten get an excerpt", async (t) => {
+  const { pr, watch } = await scene(t);
+  const run = pr.head.run("CI");
+  for (let i = 0; i < 11; i++) run.job(`shard ${i}`).fail({ log: logged([EXIT]) });
+  const ci = watch("pr-ci");
+  await ci.event("check_failed", 11);
+  assert.equal(ci.events.filter(({ data }) => data.log).length, 10);
+});
+
 const faults = {
   "is gone": { status: 410 },
   "is rate-limited": { status: 429, headers: { "retry-after": "1" } },

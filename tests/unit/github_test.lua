@@ -121,6 +121,26 @@ test("retry-after, or else the quota's reset on GitHub's clock, says how long to
   t.equal(wait_after(t, { status = 403, headers = headers }), 901)
 end)
 
+test("no pause is longer than two hours", function(t)
+  t.equal(wait_after(t, { status = 429, headers = { ["retry-after"] = 99999999 } }), 7200)
+end)
+
+test("a low quota at least doubles the interval, and stretches it to four minutes", function(t)
+  local github = connect(t)
+  for left, pace in pairs { [1000] = 30, [999] = 60, [299] = 120, [1] = 240 } do
+    local headers = { ["x-ratelimit-limit"] = 5000, ["x-ratelimit-remaining"] = left }
+    headers["x-ratelimit-reset"] = ccm.now() + 3600
+    t.http(API, { json = {}, headers = headers })
+    github:get "thing"
+    t.equal(github:pace(30), pace)
+  end
+end)
+
+test("a canonical URL resolves to itself, even on a host without a dot", function(t)
+  local pull = ccm.github.pull "intranet/Acme/app#1"
+  t.equal({ pull.url, ccm.github.pull(pull.url) }, { "https://intranet/acme/app/pull/1", pull })
+end)
+
 test("a limit that names no time is met with longer and longer waits, by every watch", function(t)
   local refusal = { status = 403, json = { message = "You have exceeded a secondary rate limit" } }
   for i, minutes in ipairs { 1, 2, 4, 8, 16, 16 } do
@@ -141,6 +161,13 @@ test("a refusal that is no rate limit names its status and GitHub's reason", fun
     { problem.kind, problem.status, t.requests[1].body },
     { "failed", 403, '{"active":true}' }
   )
+end)
+
+test("a refusal whose message is no text is still a refusal", function(t)
+  t.http(API, { status = 404, json = { message = { 1 } } })
+  t.raises(function()
+    connect(t):get "thing"
+  end, "answered 404")
 end)
 
 test("a list without end is refused", function(t)

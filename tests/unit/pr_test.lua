@@ -178,3 +178,42 @@ test("what is written while the first poll is held up is not taken for old", fun
   local run = t.run("pr-comments", { URL }, { within = "5m" })
   t.equal({ #run.events, run.events[1].data.id }, { 1, 2 })
 end)
+
+test("every field that GitHub's description allows to be null or absent may be", function(t)
+  local stamp = serve(t, {})
+  local function bodies(path, ...)
+    local replies = {}
+    for i, body in ipairs { ... } do
+      replies[i] = { body = body:gsub("TIME", '"' .. stamp(10) .. '"') }
+    end
+    t.http(API .. path, replies)
+  end
+  bodies(
+    "actions/runs",
+    [[{"workflow_runs": [
+      {"id": 1, "name": null, "path": "a.yml", "workflow_id": 1, "event": "push", "status": null},
+      {"id": 2, "path": "b.yml", "workflow_id": 2, "event": "push", "status": "completed",
+       "conclusion": "failure"}]}]]
+  )
+  bodies(
+    "commits/a/check-runs",
+    [[{"check_runs": [{"id": 1, "name": "check", "status": "completed", "conclusion": "failure",
+      "html_url": null, "details_url": null, "started_at": null, "completed_at": null,
+      "check_suite": null, "app": null}]}]]
+  )
+  bodies("commits/a/status", '{"statuses": [{"id": 1, "context": "status", "state": "error"}]}')
+  bodies("issues/1/comments", "[]", '[{"id": 1, "user": null, "created_at": TIME}]')
+  bodies("pulls/1/reviews", "[]", '[{"id": 1, "user": null, "body": "", "state": "APPROVED"}]')
+  bodies(
+    "pulls/1/comments",
+    "[]",
+    '[{"id": 1, "pull_request_review_id": null, "created_at": TIME}]'
+  )
+  t.http(API:sub(1, -2), { json = { private = false } })
+  t.http("https://api.github.com/user", { status = 403 })
+  local said = {}
+  for i, event in ipairs(t.run("pr", { URL }, { within = "1m" }).events) do
+    said[i] = event.data.name or event.data.kind
+  end
+  t.equal(said, { "check", "status", "b.yml", "review", "comment", "review_comment" })
+end)

@@ -97,7 +97,7 @@ function Account:raise(request, reply)
     errors.raise("transient", message)
   elseif reply.status == 401 then
     message = self.host .. " rejected the token; run gh auth login, or set a valid one"
-  elseif type(body) == "table" and body.message then
+  elseif type(body) == "table" and type(body.message) == "string" then
     message = message .. ": " .. body.message
   end
   local problem = errors.new("failed", message)

@@ -17,6 +17,7 @@ Limits.__index = Limits
 
 local BURST, PER_SECOND = 300, 10 -- Together, GitHub's 900 in any minute.
 local REQUESTS_A_POLL, SLOWEST_POLL = 10, 240
+local LONGEST_PAUSE = 2 * 3600 -- The quota is renewed each hour, so a longer wait is a mistake.
 
 ---@return Limits
 function Limits.new()
@@ -76,7 +77,8 @@ function Limits:observe(reply)
       wait, self.refusals = 60 << math.min(self.refusals, 4), self.refusals + 1
     end
     if wait then
-      self.closed_until = math.max(self.closed_until, ccm.now() + math.max(wait, 1))
+      wait = math.min(math.max(wait, 1), LONGEST_PAUSE)
+      self.closed_until = math.max(self.closed_until, ccm.now() + wait)
       self:raise_if_closed()
     end
   end

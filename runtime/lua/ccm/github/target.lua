@@ -31,9 +31,9 @@ end
 ---@param url string
 ---@return PullTarget?
 local function from_url(url)
-  local path = url:lower():gsub("^https?://", "")
+  local path, schemes = url:lower():gsub("^https?://", "")
   local host, repo, digits = (path .. "/"):match("^" .. HOST .. "/" .. REPO .. "/pull/(%d+)[/?#]")
-  return host and host:find "[.:]" and pull(host, repo, digits) or nil
+  return host and (schemes > 0 or host:find "[.:]") and pull(host, repo, digits) or nil
 end
 
 ---@param text string
