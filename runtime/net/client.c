@@ -33,6 +33,13 @@ static int read_reply(struct lws *wsi) {
   return lws_http_client_read(wsi, &at, &room) < 0 ? -1 : 0;
 }
 
+static const char *cause(struct lws *wsi, const char *message) {
+  SSL *tls = lws_get_ssl(wsi);
+  long verdict = tls != NULL ? SSL_get_verify_result(tls) : X509_V_OK;
+  if (verdict != X509_V_OK) return X509_verify_cert_error_string(verdict);
+  return message != NULL ? message : "the connection failed";
+}
+
 static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
                     size_t size) {
   (void)user;
@@ -59,7 +66,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
     case LWS_CALLBACK_CLIENT_WRITEABLE: web_socket_writable(socket); break;
     case LWS_CALLBACK_CLIENT_CONNECTION_ERROR:
       if (socket->status == 0) socket->status = (int)lws_http_client_http_response(wsi);
-      web_socket_ended(socket, in != NULL ? in : "the connection failed");
+      web_socket_ended(socket, cause(wsi, in));
       break;
     case LWS_CALLBACK_CLIENT_CLOSED:
     case LWS_CALLBACK_CLOSED_CLIENT_HTTP:

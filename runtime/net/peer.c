@@ -15,6 +15,7 @@ typedef struct peer {
   enum { IDLE, READING, ANSWERING, LEAVING, UPGRADED } state;
   bool is_last; /* where its next request would start is unknown */
   bool wants_no_body;
+  int completions;
   ccm_timer deadline;
   ccm_link queue;
   ccm_buffer head;
@@ -70,28 +71,37 @@ static bool write_reply(peer *self, int status, const char *headers, const char 
   return size < (int)sizeof reply && web_write(self->wsi, reply, (size_t)size, LWS_WRITE_HTTP);
 }
 
-static void answer(peer *self, int status, const char *headers, const char *body) {
-  self->state = IDLE;
-  ccm_timer_start(&self->deadline, self->site->patience);
-  if (write_reply(self, status, headers, body) && !self->is_last &&
-      lws_http_transaction_completed(self->wsi) == 0) {
-    return;
-  }
-  /* Closing on unread input would reset the connection, and the reply might be lost with it. */
+/* Discards what else comes. Closing on it would reset the connection, and might lose the reply. */
+static void linger(peer *self) {
   self->state = LEAVING;
   shutdown(lws_get_socket_fd(self->wsi), SHUT_WR);
 }
 
+/* May free the peer. */
+static void answer(peer *self, int status, const char *headers, const char *body) {
+  self->state = IDLE;
+  ccm_timer_start(&self->deadline, self->site->patience);
+  bool is_written = write_reply(self, status, headers, body);
+  if (!is_written || lws_partial_buffered(self->wsi)) { /* it asks on, and reads no replies */
+    web_abort(self->wsi);
+  } else if (self->body.at != WHOLE) {
+    linger(self);
+  } else if (self->is_last || lws_http_transaction_completed(self->wsi) != 0) {
+    web_close(self->wsi);
+  }
+}
+
 static void refuse_body(peer *self, int status) {
-  char body[100];
-  snprintf(body, sizeof body, "{\"error\":\"the body is over the limit of %zu bytes\"}",
+  char too_large[100];
+  snprintf(too_large, sizeof too_large, "{\"error\":\"the body is over the limit of %zu bytes\"}",
            self->site->body_limit);
+  const char *body = "{\"error\":\"the body is not framed as its headers say\"}";
+  if (status == 413) body = too_large;
+  if (status == 503) body = "{\"error\":\"too many bodies are on their way in; try again\"}";
   self->is_last = true;
   web_body_clear(&self->body);
-  answer(self, status, "Content-Type: application/json\r\n",
-         status == 413   ? body
-         : status == 503 ? "{\"error\":\"too many bodies are on their way in; try again\"}"
-                         : "{\"error\":\"the body is not framed as its headers say\"}");
+  write_reply(self, status, "Content-Type: application/json\r\n", body);
+  linger(self);
 }
 
 static void release_exchange(void *object) {
@@ -154,31 +164,43 @@ static bool header_is(struct lws *wsi, enum lws_token_indexes name, const char *
   return lws_hdr_copy(wsi, value, sizeof value, name) > 0 && strcasecmp(value, wanted) == 0;
 }
 
+/* False if the headers do not say one clear thing about where the body ends. */
+static bool read_framing(struct lws *wsi, web_body *body) {
+  if (lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) > 0) {
+    body->at = CHUNK_START;
+    return header_is(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING, "chunked") &&
+           lws_hdr_total_length(wsi, WSI_TOKEN_POST_URI) > 0 &&
+           lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_CONTENT_LENGTH) == 0;
+  }
+  char digits[16] = "";
+  if (lws_hdr_copy(wsi, digits, sizeof digits, WSI_TOKEN_HTTP_CONTENT_LENGTH) < 0) return false;
+  body->left = strtoull(digits, NULL, 10);
+  return digits[strspn(digits, "0123456789")] == '\0';
+}
+
 static int begin_request(peer *self) {
+  static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
   struct lws *wsi = self->wsi;
   if (self->state != IDLE || !web_head_copy(&self->head, wsi, self->address)) return -1;
-  char digits[32] = "", *end;
-  bool is_framed = lws_hdr_copy(wsi, digits, sizeof digits, WSI_TOKEN_HTTP_CONTENT_LENGTH) >= 0;
-  size_t length = strtoull(digits, &end, 10);
-  bool is_chunked = lws_hdr_total_length(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING) > 0;
-  if (is_chunked)
-    is_framed = length == 0 && header_is(wsi, WSI_TOKEN_HTTP_TRANSFER_ENCODING, "chunked");
-
   self->wants_no_body = lws_hdr_total_length(wsi, WSI_TOKEN_HEAD_URI) > 0;
-  self->is_last = length == 0 && lws_hdr_total_length(wsi, WSI_TOKEN_GET_URI) == 0;
-  self->body = (web_body){
-      .limit = self->site->body_limit, .left = length, .at = is_chunked ? CHUNK_START : WHOLE};
-  if (!is_framed || *end != '\0' || length > self->body.limit) {
-    refuse_body(self, is_framed && *end == '\0' ? 413 : 400);
-  } else if (length == 0 && !is_chunked) {
+  self->completions = 0;
+  self->body = (web_body){.limit = self->site->body_limit};
+  if (!read_framing(wsi, &self->body)) {
+    refuse_body(self, 400);
+    return -1;
+  }
+  bool is_chunked = self->body.at != WHOLE;
+  self->is_last = self->body.left == 0 && lws_hdr_total_length(wsi, WSI_TOKEN_GET_URI) == 0;
+  ccm_timer_start(&self->deadline, self->site->patience);
+  if (self->body.left > self->body.limit) {
+    refuse_body(self, 413);
+  } else if (self->body.left == 0 && !is_chunked) {
+    if (self->is_last) lws_rx_flow_control(wsi, false); /* or further input makes the loop spin */
     hand_over(self, false);
   } else {
-    static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
     self->state = READING;
-    ccm_timer_start(&self->deadline, self->site->patience);
-    if (header_is(wsi, WSI_TOKEN_HTTP_EXPECT, "100-continue")) {
-      return web_write(wsi, go_on, sizeof go_on - 1, LWS_WRITE_HTTP) ? 0 : -1;
-    }
+    bool is_waiting = header_is(wsi, WSI_TOKEN_HTTP_EXPECT, "100-continue");
+    if (is_waiting && !web_write(wsi, go_on, sizeof go_on - 1, LWS_WRITE_HTTP)) return -1;
   }
   return 0;
 }
@@ -217,8 +239,9 @@ static int judge_upgrade(peer *self) {
   if (lua_pcall(L, 2, 3, 0) != LUA_OK) return -1;
   if (lua_isnil(L, 2)) return 0;
   self->wants_no_body = false;
-  int status = (int)lua_tointeger(L, 2);
-  return write_reply(self, status, lua_tostring(L, 3), lua_tostring(L, 4)) ? 1 : -1;
+  self->is_last = true;
+  write_reply(self, (int)lua_tointeger(L, 2), lua_tostring(L, 3), lua_tostring(L, 4));
+  return -1;
 }
 
 int web_peer_on_event(struct lws *wsi, enum lws_callback_reasons reason, void *user, void *in,
@@ -231,11 +254,14 @@ int web_peer_on_event(struct lws *wsi, enum lws_callback_reasons reason, void *u
     case LWS_CALLBACK_HTTP_BODY:
       if (self->state == READING) read_body(self, in, size);
       break;
+    case LWS_CALLBACK_HTTP_BODY_COMPLETION:
+      /* With a request pipelined behind a body, libwebsockets 4.1 reports this without end. */
+      return ++self->completions > 1 ? -1 : 0;
     case LWS_CALLBACK_HTTP_CONFIRM_UPGRADE: return judge_upgrade(self);
     case LWS_CALLBACK_ESTABLISHED: hand_over(self, true); break;
     case LWS_CALLBACK_SERVER_WRITEABLE:
       if (self->socket != NULL) web_socket_writable(self->socket);
-      return self->socket == NULL && self->queue.next == NULL ? -1 : 0;
+      break;
     case LWS_CALLBACK_CLOSED:
     case LWS_CALLBACK_CLOSED_HTTP:
     case LWS_CALLBACK_WSI_DESTROY: forget(self); break;

@@ -61,16 +61,16 @@ static void on_stall(ccm_timer *timer) {
   break_off(CCM_OWNER(timer, web_socket, stall), "stalled");
 }
 
-/* The protocols' callbacks close a connection that is writable and has no socket. */
 static void hang_up(web_socket *self, enum lws_close_status code, const char *reason) {
   if (self->wsi == NULL) return;
   if (!self->is_open || self->is_congested) {
     break_off(self, reason);
     return;
   }
-  lws_close_reason(self->wsi, code, (unsigned char *)reason, strlen(reason));
-  lws_callback_on_writable(self->wsi);
+  struct lws *wsi = self->wsi;
   web_socket_ended(self, reason);
+  lws_close_reason(wsi, code, (unsigned char *)reason, strlen(reason));
+  web_close(wsi); /* it still sends the code, and waits for the reply */
 }
 
 static void release(void *object) {

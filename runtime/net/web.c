@@ -10,7 +10,7 @@ static char first_error[200];
 
 static void on_log(int level, const char *line) {
   (void)level;
-  if (first_error[0] != '\0') return;
+  if (first_error[0] != '\0' || strstr(line, "http_proxy") != NULL) return; /* see below */
   snprintf(first_error, sizeof first_error, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
@@ -36,6 +36,10 @@ bool web_write(struct lws *wsi, const char *bytes, size_t size, enum lws_write_p
   static unsigned char space[LWS_PRE + WEB_MAX_FRAME]; /* the frame's head goes before the bytes */
   if (size > WEB_MAX_FRAME) return false;
   return lws_write(wsi, memcpy(space + LWS_PRE, bytes, size), size, kind) >= 0;
+}
+
+void web_close(struct lws *wsi) {
+  lws_set_timeout(wsi, PENDING_TIMEOUT_USER_OK, LWS_TO_KILL_SYNC);
 }
 
 void web_abort(struct lws *wsi) {

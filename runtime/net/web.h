@@ -21,6 +21,9 @@ const char *web_last_error(void);
  * WRITEABLE callback would cost each subscriber two more system calls a frame. */
 bool web_write(struct lws *wsi, const char *bytes, size_t size, enum lws_write_protocol kind);
 
+/* Closes in good order, with callbacks before it returns. It is not for use in a callback. */
+void web_close(struct lws *wsi);
+
 /* Breaks the connection, which libwebsockets then finds and closes from the loop. */
 void web_abort(struct lws *wsi);
 

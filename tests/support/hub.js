@@ -1,15 +1,33 @@
 // A real hub on loopback, with what tests need to play GitHub and a subscriber.
 
 import { createHmac, randomUUID } from "node:crypto";
+import fs from "node:fs";
 import http from "node:http";
 import https from "node:https";
 import { createRequire } from "node:module";
 import WebSocket from "ws";
+import { listen } from "./github/listen.js";
 import { sandbox, until } from "./sandbox.js";
 
 export const CHANNEL = "acme--app";
 export const SECRETS = { WEBHOOK_SECRET: "webhook secret", TOKEN_SECRET: "token secret" };
 export const REPOSITORY = { id: 1, full_name: "acme/app", private: false };
+
+/** The two lines with which an MCP client opens a session. */
+export const HANDSHAKE = [
+  { id: 1, method: "initialize", params: { protocolVersion: "2025-11-25" } },
+  { method: "notifications/initialized" },
+]
+  .map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`)
+  .join("");
+
+/** A certificate for localhost and hub.test: the hub's flags, its file, and its text. */
+export async function certificate(t) {
+  const { certificateFile: file, close } = await listen(() => {}, ["localhost", "hub.test"]);
+  t.after(close);
+  const args = ["--cert", file, "--key", file.replace(/cert$/, "key")];
+  return { args, file, ca: fs.readFileSync(file) };
+}
 
 const hmac = (secret, text) => createHmac("sha256", secret).update(text);
 export const sign = (body, secret = SECRETS.WEBHOOK_SECRET) =>
