@@ -24,6 +24,9 @@ test("bad JSON is a transient error that quotes it", function(t)
     json.decode("<html>Bad gateway")
   end, "<html>Bad gateway")
   t.equal(problem.kind, "transient")
+  t.raises(function()
+    json.decode("{}\0more")
+  end, "NUL byte")
   t.equal(#json.decode(("["):rep(100) .. ("]"):rep(100)), 1)
   t.raises(function()
     json.decode(("["):rep(101) .. ("]"):rep(101))
@@ -44,6 +47,14 @@ test("an event is cut in its longest text or list, and says so", function(t)
 
   data = json.decode(event.encode("e", { text = ("see "):rep(100) .. "https://x.test/" .. ("a"):rep(200) })).data
   t.equal(data.text, ("see "):rep(100) .. "…")
+end)
+
+test("a table with items and named members keeps both when it is cut", function(t)
+  for i = 1, 20 do
+    local mixed = { ["a" .. i] = ("x"):rep(600), ["b" .. i] = "kept" }
+    mixed[1] = "item"
+    t.contains(event.encode("e", { mixed = mixed }), '"kept"')
+  end
 end)
 
 test("any event is valid JSON within 500 characters, with ids and URLs whole", function(t)

@@ -33,6 +33,19 @@ local function cut_text(value, room)
   return (url_start and kept:sub(1, url_start - 1) or kept) .. MARK
 end
 
+---@param value table
+---@return boolean
+local function is_list(value)
+  local count = 0
+  for _ in pairs(value) do
+    count = count + 1
+    if value[count] == nil then
+      return false
+    end
+  end
+  return true
+end
+
 ---A copy of `value` in which no free text and no list takes much more than `room` characters.
 ---@param value any
 ---@param room integer
@@ -51,7 +64,7 @@ local function shrink(value, room, key, depth)
     return MARK
   end
   local copy, used = {}, 0
-  if value[1] ~= nil and next(value, #value) == nil then
+  if is_list(value) then
     for i, item in ipairs(value) do
       copy[i] = shrink(item, room, key, depth + 1)
       used = used + #json.encode(copy[i]) + 1

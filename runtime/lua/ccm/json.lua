@@ -25,6 +25,10 @@ local cjson
 ---@param text string
 ---@return boolean ok, any value
 local function parse(text)
+  local nul = text:find("\0", 1, true) -- lua-cjson would take it for the end
+  if nul then
+    return false, "a NUL byte at character " .. nul
+  end
   if not cjson then
     cjson = require("cjson").new()
     cjson.decode_invalid_numbers(false)

@@ -101,6 +101,7 @@ return function(socket, detach)
     assert(system.redirect_stderr(log_file))
   end
   log("ccm: the relay listens at " .. socket)
+  collectgarbage("incremental", 110) -- polls make little garbage, so collecting early is cheap
   system.raise_file_limit(4 * MAX_CALLERS)
   require("native.guard").limit(require("ccm.monitor").DEFAULT_CPU_LIMIT, 0)
 
