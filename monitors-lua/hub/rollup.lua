@@ -55,6 +55,27 @@ local ABOUT_A_COMMIT = {
   deployment_status = false,
 }
 
+---What `report` reads of each event's object, beyond what its summary does.
+local READS = {
+  check_run = "id started_at completed_at check_suite.id app.slug app.id pull_requests",
+  status = "id created_at updated_at",
+  workflow_run = [[id created_at run_started_at updated_at check_suite_id workflow_id event
+    run_attempt pull_requests]],
+  check_suite = "updated_at pull_requests",
+  deployment_status = "updated_at",
+  pull_request = "updated_at",
+}
+
+---@param event string
+---@return string[]
+function Rollup.paths(event)
+  local paths = { READS[event] and "repository.id" }
+  for path in (READS[event] or ""):gmatch("%S+") do
+    paths[#paths + 1] = event == "status" and path or event .. "." .. path
+  end
+  return paths
+end
+
 local number_of, head_of = fields.reader("number"), fields.reader("head.sha")
 local base_of, repository_of = fields.reader("base.repo.id"), fields.reader("repository.id")
 

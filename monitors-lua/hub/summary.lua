@@ -134,28 +134,47 @@ local EVENTS = {
   security_advisory = { name = ".ghsa_id", title = ".summary" },
 }
 
----@alias hub.Readers table<string, (fun(payload: table): any)[]> by field
+local COMMON = { action = "action", repo = "repository.full_name", sender = "sender.login" }
+
+---How the frame of one event is made.
+---@class hub.Recipe
+---@field fields { name: string, read: fun(payload: table): any }[] earlier choices first
+---@field authors (fun(payload: table): any)[]
+---@field paths string[] all that it reads
 
 ---@param event string
 ---@param places table<string, string>
----@return hub.Readers
+---@return hub.Recipe
 local function compile(event, places)
-  local readers = {}
-  for field, paths in pairs(places) do
-    readers[field] = field ~= "of" and {} or nil
-    for path in (field ~= "of" and paths or ""):gmatch("%S+") do
-      table.insert(readers[field], fields.reader((path:gsub("^%.", (places.of or event) .. "."))))
+  local recipe = { fields = {}, authors = {}, paths = { "repository.private" } }
+  local function add(name, path)
+    path = path:gsub("^%.", (places.of or event) .. ".")
+    if name == "authors" then
+      table.insert(recipe.authors, fields.reader(path))
+      table.insert(recipe.paths, path .. ".author_association")
+      table.insert(recipe.paths, path .. ".user.type")
+    elseif name ~= "of" then
+      table.insert(recipe.fields, { name = name, read = fields.reader(path) })
+      table.insert(recipe.paths, path)
     end
   end
-  return readers
+  for _, part in ipairs { COMMON, places } do
+    for name, paths in pairs(part) do
+      for path in paths:gmatch("%S+") do
+        add(name, path)
+      end
+    end
+  end
+  return recipe
 end
 
-local COMMON =
-  compile("", { action = "action", repo = "repository.full_name", sender = "sender.login" })
-local READERS = {} ---@type table<string, hub.Readers>
+local PLAIN, RECIPES = compile("", {}), {}
 for event, places in pairs(EVENTS) do
-  READERS[event] = compile(event, places)
+  RECIPES[event] = compile(event, places)
 end
+table.insert(RECIPES.pull_request.paths, "pull_request.merged")
+
+local summary = {}
 
 local is_private = fields.reader("repository.private")
 local is_merged = fields.reader("pull_request.merged")
@@ -180,17 +199,6 @@ local function fit(field, value)
   return value ~= "" and value or nil
 end
 
----@param frame hub.Frame
----@param payload table
----@param readers hub.Readers
-local function fill(frame, payload, readers)
-  for field, choices in pairs(readers) do
-    for i = 1, field ~= "authors" and #choices or 0 do
-      frame[field] = frame[field] or fit(field, choices[i](payload))
-    end
-  end
-end
-
 ---@param payload table
 ---@param authors (fun(payload: table): any)[]
 ---@return boolean
@@ -204,17 +212,27 @@ local function is_trusted(payload, authors)
   return true
 end
 
+---What `fill` reads of an event's payload. Unknown events share one list.
+---@param event string
+---@return string[]
+function summary.paths(event)
+  return (RECIPES[event] or PLAIN).paths
+end
+
 ---Adds to a frame what its event's payload says.
 ---@param frame hub.Frame
 ---@param payload table
-return function(frame, payload)
-  local readers = READERS[frame.event] or {}
-  fill(frame, payload, COMMON)
-  fill(frame, payload, readers)
+function summary.fill(frame, payload)
+  local recipe = RECIPES[frame.event] or PLAIN
+  for _, field in ipairs(recipe.fields) do
+    frame[field.name] = frame[field.name] or fit(field.name, field.read(payload))
+  end
   if frame.event == "pull_request" and is_merged(payload) == true then
     frame.state = "merged"
   end
-  if readers.authors and not is_trusted(payload, readers.authors) then
+  if not is_trusted(payload, recipe.authors) then
     frame.trusted = false
   end
 end
+
+return summary

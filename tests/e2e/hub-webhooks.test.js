@@ -137,7 +137,7 @@ test("a webhook needs the right signature, an event and a JSON object", async (t
     "[]",
     "7",
     '{"a":',
-    `${'{"a":'.repeat(200)}1${"}".repeat(200)}`,
+    `${'{"a":'.repeat(2001)}1${"}".repeat(2001)}`,
   ]) {
     assert.equal(await status(body), 400, body);
   }

@@ -80,7 +80,7 @@ local function serve(flags)
     token_secret = secret("TOKEN_SECRET"),
     token_lifetime = whole_number("AUTH_TOKEN_TTL_SECONDS", 86400, 1),
     api = hosts.api(hosts.canonical()),
-    summarize = require "hub.summary",
+    summary = require "hub.summary",
     filter = require "hub.filter",
     rollup = require("hub.rollup").new(quiet, hosts.setting("AI_REVIEWER_PATTERNS")),
   }

@@ -36,7 +36,7 @@ local function hook(hub, request, channel)
   elseif delivery and #delivery > 2 * MAX_HEADER then
     return refusal(400, "X-GitHub-Delivery is over the limit of 128 characters")
   end
-  local object, problem = payload.decode(request.body)
+  local object, problem = payload.decode(request.body, hub:paths(event))
   if not object then
     return refusal(400, problem --[[@as string]])
   end

@@ -31,7 +31,7 @@ local RETRY_AFTER = 5
 ---@field token_secret string
 ---@field token_lifetime number
 ---@field api string GitHub's
----@field summarize fun(frame: hub.Frame, payload: table)
+---@field summary { paths: (fun(event: string): string[]), fill: fun(frame: hub.Frame, payload: table) }
 ---@field filter fun(query: table<string, string>): function?, string?
 ---@field rollup hub.Rollup
 
@@ -39,6 +39,7 @@ local RETRY_AFTER = 5
 ---@field log hub.Log
 ---@field ledger hub.Ledger
 ---@field limit fun(address: string): integer?
+---@field private picked table<string[], string[]> all that is read, by what the summary reads
 ---@field private lock native.Handle
 ---@field private listener native.WebServer
 ---@field private checked ccm.Bell rung when a roll-up may have become due sooner
@@ -57,7 +58,7 @@ function Hub.open(settings)
   local store
   store, self.lock = require("ccm.hub.database")(self.data)
   self.log, self.ledger, self.limit = Log.new(store), Ledger.new(store), access.limiter()
-  self.checked, self.replies = tasks.bell(), {}
+  self.checked, self.replies, self.picked = tasks.bell(), {}, {}
   self.subscribers, self.frames, self.duplicates = 0, 0, 0
 
   local files = system.raise_file_limit(self.max_connections + SPARE_FILES)
@@ -96,6 +97,18 @@ function Hub:counted(status, ...)
   return status, ...
 end
 
+---The paths in an event's payload that the hub reads.
+---@param event string
+---@return string[]
+function Hub:paths(event)
+  local own = self.summary.paths(event)
+  if not self.picked[own] then
+    local more = self.rollup.paths(event)
+    self.picked[own] = table.move(own, 1, #own, #more + 1, more)
+  end
+  return self.picked[own]
+end
+
 ---Puts a webhook into the log, and returns once it is on disk.
 ---@param channel string
 ---@param event string
@@ -107,7 +120,7 @@ end
 function Hub:take(channel, event, delivery, payload, hook_id)
   local frame = protocol.frame(event, tasks.now())
   frame.delivery = delivery
-  self.summarize(frame, payload)
+  self.summary.fill(frame, payload)
   local report, earlier = self.rollup.report(frame, payload), nil
   local entry = self.log:write(function()
     earlier = self.log:find(channel, delivery)

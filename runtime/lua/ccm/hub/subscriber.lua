@@ -193,6 +193,15 @@ function Subscriber:read(socket)
   end
 end
 
+---Connects once. Returns why that failed, if it did.
+---@param address hub.Address
+---@return hub.Failure?
+function subscriber.probe(address)
+  local self = setmetatable({ address = address, cursor = {}, expires = 0 }, Subscriber)
+  local _ <close>, failed = self:connect()
+  return failed
+end
+
 ---Never returns, and raises only what `deliver` raises.
 ---@param following hub.Following
 function subscriber.follow(following)
