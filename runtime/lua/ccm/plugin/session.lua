@@ -2,10 +2,14 @@
 -- permission mode, so it stays connected to the relay and passes the relay's messages on.
 
 local errors = require "ccm.errors"
+local fs = require "ccm.fs"
 local sessions = require "ccm.claude.sessions"
 local tasks = require "ccm.tasks"
 
-local RECONNECT_INTERVAL = "1s"
+local LOOK_INTERVAL = "1s"
+-- Looks at a killed relay's socket before starting another: a service manager gets the first chance.
+local LOOKS_BEFORE_RESTART = 10
+local LOOKS_BETWEEN_RESTARTS = 60
 
 local session = {}
 
@@ -25,28 +29,41 @@ function session.current()
   return caller
 end
 
----Attends the relay whenever one runs, for as long as the calling task lives. It prints nothing.
+---@param inbox string
+local function pass_messages_on(inbox)
+  require("ccm.relay.client").attend(session.current().id, inbox, function(text)
+    -- The relay finds no receipt for a message that failed here, and sends it again.
+    pcall(require("ccm.claude").send, inbox, text, sessions.caller_token())
+  end)
+end
+
+---@param inbox string
+local function start_relay(inbox)
+  local client = require "ccm.relay.client"
+  if client.has_watches() then
+    client.call({ op = "status" }, { start = true })
+    pass_messages_on(inbox)
+  end
+end
+
+---Attends the relay whenever one runs, for as long as the calling task lives, and prints nothing.
+---If there are saved watches it starts one: at first, and after a crash, but not after `relay stop`.
 function session.attend()
   local caller = sessions.caller()
   local inbox = caller and caller.socket
   if not inbox then
     return
   end
-  local function deliver(text)
-    -- The relay finds no receipt for a message that failed here, and sends it again.
-    pcall(require("ccm.claude").send, inbox, text, sessions.caller_token())
+  local socket, refusals = require("ccm.relay.client").socket(), 0
+  if not pcall(pass_messages_on, inbox) then
+    pcall(start_relay, inbox)
   end
-  pcall(function()
-    local client = require "ccm.relay.client"
-    if client.has_watches() then
-      client.call({ op = "status" }, { start = true })
-    end
-  end)
   while true do
-    pcall(function()
-      require("ccm.relay.client").attend(session.current().id, inbox, deliver)
-    end)
-    tasks.sleep(RECONNECT_INTERVAL)
+    tasks.sleep(LOOK_INTERVAL)
+    refusals = fs.stat(socket) and not pcall(pass_messages_on, inbox) and refusals + 1 or 0
+    if refusals % LOOKS_BETWEEN_RESTARTS == LOOKS_BEFORE_RESTART then
+      pcall(start_relay, inbox)
+    end
   end
 end
 

@@ -4,14 +4,19 @@
 
 ---Asks the relay on behalf of the session that started this server.
 ---@param request table
----@param start? boolean
----@return table reply
-local function ask(request, start)
+---@return table? reply nil if no relay runs and there is nothing for one to do
+local function ask(request)
   local caller = require("ccm.plugin.session").current()
   request.session, request.inbox = caller.id, caller.socket
   request.cwd = request.op == "add" and (caller.cwd or require("ccm.fs").cwd()) or nil
   local client = require "ccm.relay.client"
-  return client.call(request, { start = start or client.has_watches() })
+  local ok, reply = pcall(client.call, request, { start = request.op == "add" })
+  if ok then
+    return reply
+  elseif request.op == "add" or require("ccm.errors").kind(reply) ~= "offline" then
+    error(reply, 0)
+  end
+  return client.has_watches() and client.call(request, { start = true }) or nil
 end
 
 ---@param valid any
@@ -35,12 +40,14 @@ local function watch(arguments)
     expect(type(word) == "string", rule)
     argv[i + 1] = word
   end
-  local added = ask({ op = "add", argv = argv, resume = arguments.resume ~= false }, true)
-  return ("%s %s %s as %s. Its events will arrive as messages: do not poll for them."):format(
+  local added =
+    assert(ask { op = "add", argv = argv, resume = arguments.resume ~= false, attended = true })
+  return ("%s %s %s as %s. Its events will arrive as messages: do not poll for them.%s"):format(
     added.existed and "Still watching" or "Watching",
     added.monitor,
     added.target,
-    added.id
+    added.id,
+    added.problem and " It has a problem for now: " .. added.problem or ""
   )
 end
 
@@ -48,17 +55,15 @@ end
 ---@return string
 local function unwatch(arguments)
   local id = arguments.id
-  expect(type(id) == "string" or math.type(id) == "integer", "id must be one that list shows")
-  expect(require("ccm.relay.client").has_watches(), "this session watches nothing")
-  ask { op = "rm", id = tostring(id) }
+  expect(type(id) == "string", "id must be a string that list shows")
+  expect(ask { op = "rm", id = id }, "this session watches nothing")
   return ("Removed %s."):format(id)
 end
 
 ---@return string
 local function list()
-  local watches = require("ccm.relay.client").has_watches() and ask({ op = "ls" }).watches or {}
-  local lines = {}
-  for i, entry in ipairs(watches) do
+  local reply, lines = ask { op = "ls" }, {}
+  for i, entry in ipairs(reply and reply.watches or {}) do
     lines[i] = require("ccm.json").encode(entry)
   end
   return lines[1] and table.concat(lines, "\n") or "This session watches nothing."
