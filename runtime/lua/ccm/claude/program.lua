@@ -11,10 +11,11 @@ local LAST_OUTPUT_WAIT = "200ms"
 local MAX_REASON = 300
 
 -- This is a user's prompt, in which `@file` would attach that file, so it holds no outside text.
-local RESUME_PROMPT = "The ccm relay resumed this session, and will now send it events from a watch. "
-  .. "Do nothing until they arrive."
+-- The inbox opens before the prompt is read, so the events can overtake it.
+local RESUME_PROMPT = "The ccm relay resumed this session for a watch's events. They come in a "
+  .. "message of their own, just before or after this one, which asks for nothing more."
 
-local program = {}
+local program = { TESTED = "2.1.358" }
 
 ---@param what string
 ---@param code integer
