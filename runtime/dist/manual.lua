@@ -129,7 +129,7 @@ local function man_section(topic)
     return ""
   end
   local lines =
-    { ('.SS "%s"'):format(roff(topic.usage or "ccm " .. topic.name)), roff(topic.summary) }
+    { ('.SS "%s"'):format(roff(topic.usage or ("ccm " .. topic.name))), roff(topic.summary) }
   for _, flag in ipairs(topic.flags) do
     if not flag.shown:find("--help", 1, true) then
       lines[#lines + 1] = (".TP\n\\fB%s\\fR\n%s"):format(roff(flag.shown), roff(flag.help))

@@ -99,7 +99,11 @@ const RULES = [
   },
   {
     found: `error bad-command ${MONITORS}`,
-    fails: [running(`"${ROOT}/${SCRIPT}`), running(`$CLAUDE_PLUGIN_ROOT/${SCRIPT}`)],
+    fails: [
+      running("a".repeat(16385)),
+      running(`"${ROOT}/${SCRIPT}`),
+      running(`$CLAUDE_PLUGIN_ROOT/${SCRIPT}`),
+    ],
     passes: [
       running(`"${ROOT}"/${SCRIPT} "it's" '"' \\" # it's`),
       hooked({ command: `$CLAUDE_PLUGIN_ROOT/${SCRIPT}` }),
@@ -135,6 +139,7 @@ const RULES = [
       running(`${ROOT}/${SCRIPT} >${ROOT}/../log`),
       running(`cd "${ROOT}" && ../shared.sh`),
       running("../shared.sh"),
+      running(ROOT + "/a".repeat(8000)),
       { ...running(`${ROOT}/.hidden/run.sh`), ".hidden/run.sh": link("/bin/sh") },
     ],
     passes: [running(`${ROOT}/monitors/../${SCRIPT}`), running(`${ROOT}/${SCRIPT} ../app.log`)],

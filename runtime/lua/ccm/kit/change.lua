@@ -54,20 +54,21 @@ local function any_of(paths, changed)
   return false
 end
 
----@param report ccm.Report
----@param name string of a new plugin
-local function check_readme_row(report, name)
-  local path = report.root .. "/README.md"
-  for _, file in ipairs(fs.list(report.root)) do
-    path = file:lower() == "readme.md" and report.root .. "/" .. file or path
+---@param root string
+---@return string readme its path
+---@return table<string, true> names the words in the rows of its tables and lists
+local function readme_rows(root)
+  local path, names = root .. "/README.md", {}
+  for _, file in ipairs(fs.list(root)) do
+    path = file:lower() == "readme.md" and root .. "/" .. file or path
   end
-  local whole_name = "%f[%w_-]" .. name:gsub("%W", "%%%0") .. "%f[^%w_-]"
   for line in (fs.read(path) or ""):gmatch("[^\n]+") do
-    if (line:find("|", 1, true) or line:find("^%s*[-*+] ")) and line:find(whole_name) then
-      return
+    local is_row = line:find("|", 1, true) or line:find("^%s*[-*+] ")
+    for word in (is_row and line or ""):gmatch("%w[%w_-]*") do
+      names[word] = true
     end
   end
-  report:at(path):error("no-readme-row", "no row of a table or list names the new plugin %s", name)
+  return path, names
 end
 
 ---@param report ccm.Report after the marketplace was checked
@@ -76,6 +77,7 @@ return function(report, diff)
   local before, changed =
     with_folders(report.root, diff.before), with_folders(report.root, diff.changed)
   local touched = touched_plugins(report, diff.changed)
+  local readme, in_rows = readme_rows(report.root)
   for i, each in ipairs(touched) do
     local place, declared = report:at(each.folder), each.declared_in
     if i > 1 then
@@ -85,8 +87,9 @@ return function(report, diff)
     if any_of(declared.hooks, changed) and any_of(declared.monitors, changed) then
       place:error("hook-and-monitor", "one pull request may change hooks or monitors, never both")
     end
-    if not before[each.folder] then
-      check_readme_row(report, each.name or select(2, fs.split(each.folder)))
+    local name = each.name or select(2, fs.split(each.folder))
+    if not before[each.folder] and not in_rows[name] then
+      report:at(readme):error("no-readme-row", "no row of a table or list names the new %s", name)
     end
   end
   for _, path in ipairs(touched[1] and files.keys(changed) or {}) do

@@ -5,7 +5,7 @@ local fs = require "ccm.fs"
 local script = require "ccm.kit.script"
 local shell = require "ccm.kit.shell"
 
-local MAX_NESTING = 4
+local LONGEST_COMMAND, MAX_NESTING = 16 << 10, 4
 local SHELLS = { sh = true, bash = true, zsh = true, dash = true }
 local INTERPRETERS = setmetatable(
   { ccm = true, lua = true, python = true, node = true, ruby = true, perl = true, php = true },
@@ -79,7 +79,7 @@ end
 ---@param words string[]
 ---@param depth integer
 function Inspection:words(words, depth)
-  local program = words[1]:match("[^/]*$"):gsub("[%d.]+$", "")
+  local program = ("/" .. words[1]):match("/(%a+)[%d.]*$") or ""
   if SHELLS[program] and words[3] and words[2]:find("^%-%a*c$") and depth < MAX_NESTING then
     return self:line(words[3], depth + 1)
   elseif program == "cd" then
@@ -122,8 +122,12 @@ end
 ---@return boolean bundled whether it names a file of the plugin
 return function(place, folder, command)
   local self = setmetatable({ place = place, folder = folder, bundled = false }, Inspection)
-  local personal =
-    script.personal_path(table.concat(type(command) == "table" and command or { command }, " "))
+  local whole = table.concat(type(command) == "table" and command or { command }, " ")
+  if #whole > LONGEST_COMMAND then
+    place:error("bad-command", "the command is over the limit of 16 KiB; move it into a script")
+    return false
+  end
+  local personal = script.personal_path(whole)
   if personal then
     place:error(
       "personal-path",

@@ -3,6 +3,8 @@
 local fs = require "ccm.fs"
 local json = require "ccm.json"
 
+local LONGEST_PATH = 1024
+
 local files = {}
 
 ---@param path string
@@ -41,17 +43,20 @@ function files.keys(object)
   return keys
 end
 
----The real path of `name`, which need not exist, or nil if that lies outside `folder`.
+---The real path of `name`, which need not exist, or nil if no file of `folder` can have it.
 ---@param folder string real
 ---@param name string
 ---@return string?
 function files.inside(folder, name)
   local path = name:find("^/") and "/" or folder
   for part in name:gmatch("[^/]+") do
-    local inner = part == ".." and fs.split(path) or path:gsub("/$", "") .. "/" .. part
-    local followed, real = pcall(fs.real, inner)
-    path = followed and real or inner
-    if not fs.is_within(path, folder) then
+    if part ~= "." then
+      path = part == ".." and fs.split(path) or path:gsub("/$", "") .. "/" .. part
+    end
+    if (fs.stat(path, true) or {}).type == "link" and fs.stat(path) then
+      path = fs.real(path)
+    end
+    if not fs.is_within(path, folder) or #path > LONGEST_PATH then
       return nil -- even if it comes back: an installed plugin's folder has another name
     end
   end

@@ -39,7 +39,7 @@ return function(place, plugin, config, content)
   end
   for _, event in ipairs(files.keys(events)) do
     local here, groups = place:about(event .. " hook"), events[event]
-    for _, group in ipairs(files.is_list(groups) and groups or { false }) do
+    for _, group in ipairs(files.is_list(groups) and groups or { {} }) do
       local hooks = files.is_object(group) and files.is_list(group.hooks) and group.hooks
       if not hooks then
         here:error("wrong-shape", 'an event holds an array of groups: [{ "hooks": [...] }]')

@@ -52,7 +52,7 @@ local function read_entries(report)
       here:error("duplicate-name", "another entry has the same name")
     end
     local folder = folder_of(here, entry, base)
-    taken[name] = true
+    taken[name or index] = true
     if folder then
       entries[folder] = entry
     end

@@ -96,7 +96,7 @@ return function(place, plugin, entries, content)
     if taken[name] then
       here:error("duplicate-name", "another monitor has the same name")
     end
-    taken[name] = name
+    taken[name or index] = true
   end
   plugin.monitors = plugin.monitors + #entries
 end

@@ -74,8 +74,9 @@ local function check_files(report, folder)
   local has_readme = false
   files.walk(folder, function(path, info)
     local name = path:sub(#folder + 2)
-    has_readme = has_readme
-      or (name:lower() .. "."):find("^readme%.[^/]*$") and info.type ~= "folder"
+    if info.type ~= "folder" and (name:lower() .. "."):find("^readme%.[^/]*$") then
+      has_readme = true
+    end
     if info.type == "link" and not (fs.stat(path) and files.inside(folder, name)) then
       report:at(path):error("outside-path", "this link leads to nothing inside the plugin")
     elseif info.type == "file" and name:find("%.lua$") then

@@ -1,110 +1,50 @@
 -- Points a reviewer to added lines that can do harm. It goes by words, in shell, Python and Lua.
 
 local mask = require "ccm.mask"
+local regex = require "ccm.regex"
 local text = require "ccm.text"
 
 local LONGEST_LINE, LONGEST_EXCERPT = 1000, 120
 local NOT_SHELL = { lua = true, py = true, js = true, mjs = true, ts = true, rb = true }
 local DESCRIBES = { description = true, homepage = true, repository = true, ["$schema"] = true }
 
--- `names` are programs, modules and functions: a.b.c has the names a, a.b, a.b.c, and .b and .c.
--- `shapes` are Lua patterns.
+---@param choices string a pattern in which white space stands for "|"
+---@return ccm.Regex
+local function any_of(choices)
+  return regex.compile((text.fold(choices):gsub(" ", "|")))
+end
+
 local CONCERNS = {
   {
     rule = "network",
     says = "uses the network",
-    names = [[curl wget nc ncat netcat socat ssh scp sftp rsync ftp telnet gh
-      urllib urllib3 requests httpx aiohttp socket smtplib ftplib http.client urlopen fetch
-      ccm.http ccm.github ccm.gh http.get http.post http.request]],
-    shapes = { "%f[%w]https?://", "%f[%w]wss?://", "/dev/[tu][cd]p/" },
+    pattern = any_of [[\b(curl wget nc ncat netcat socat ssh scp sftp rsync ftp telnet gh)(?<!\.ssh)\b
+      \b(urllib3? urlopen requests httpx aiohttp socket smtplib ftplib fetch)\b
+      \bccm\.(http github)\b \bhttp\.(client get post request)\b \b(http ws)s?:// /dev/(tcp udp)/]],
   },
   {
     rule = "runs-commands",
     says = "runs commands",
-    names = [[eval exec sudo xargs subprocess os.system os.popen pty.spawn child_process
-      os.execute io.popen ccm.process ccm.gh process.run process.spawn dofile loadfile]],
-    shapes = {
-      "%$%([^(]",
-      "|%s*%a?%a?sh%f[%W]",
-      "sh%s+%-c%f[%W]",
-      "^%s*source%s+[^%s=]",
-      "os%.exec",
-      "os%.spawn",
-      "%f[%w_.]load%s*%(",
-    },
+    pattern = any_of [[\b(eval exec sudo xargs subprocess child_process dofile loadfile)\b
+      \bos\.(system popen exec spawn) \bio\.popen\b \bccm\.(process gh)\b \bprocess\.(run spawn)\b
+      (?<![\w.])load\s*\( \$\([^(] \|\s*(ba da z)?sh\b sh\s+-c\b ^\s*source\s+[^\s=] ]],
   },
   {
     rule = "credentials",
     says = "may read credentials",
-    names = [[.env .ssh .aws .gnupg .netrc .npmrc .pypirc .pem .kube id_rsa id_ed25519 hosts.yml
-      keyring keychain printenv]],
-    shapes = {
-      "TOKEN",
-      "SECRET",
-      "PASSW",
-      "API_?KEY",
-      "[Cc]redentials",
-      "auth%W+token",
-      "find%-%a+%-password",
-    },
+    pattern = any_of [[\.(env ssh aws gnupg netrc npmrc pypirc pem kube)\b \bid_(rsa ecdsa ed25519)
+      \b(hosts\.yml keyring keychain printenv)\b TOKEN SECRET PASSW API_?KEY [Cc]redentials
+      auth\W+token find-\w+-password]],
   },
   {
     rule = "changes-files",
     says = "writes or deletes files",
-    names = [[rm rmdir mv cp tee dd shred truncate chmod chown ln touch mkdir unlink
-      shutil os.remove os.rename os.replace os.makedirs .unlink .rmdir .mkdir .write_text .write_bytes
-      io.output ccm.fs.write ccm.fs.remove fs.write fs.remove]],
-    shapes = {
-      "%f[%w]open%s*%(.-[,(=]%s*[\"'][wax][bt+]*[\"']",
-      "%f[%w]open%s*%(.-[,(=]%s*[\"']rb?%+b?[\"']",
-      "%f[%w]sed%s+%-i",
-      "%s%-delete%f[%W]",
-    },
-    in_shell = "%f[>]>+%s*[%w\"'$~./]", -- elsewhere it compares
+    pattern = any_of [[\b(rm rmdir mv cp tee dd shred truncate chmod chown ln touch mkdir unlink)\b
+      \b(shutil write_text write_bytes io\.output fs\.(write remove))\b \bsed\s+-i \s-delete\b
+      \bos\.(remove rename replace makedirs)\b \bopen\s*\(.*[,(=]\s*["']([wax][bt+]* rb?\+b?)["'] ]],
+    in_shell = any_of [[>(?!\s*/dev/)\s*[\w"'$~./] ]], -- elsewhere it compares
   },
 }
-
----@type table<string, table<table, true>> the concerns that each name raises
-local raised_by = {}
-for _, concern in ipairs(CONCERNS) do
-  for name in concern.names:gmatch("%S+") do
-    raised_by[name] = raised_by[name] or {}
-    raised_by[name][concern] = true
-  end
-end
-
----@param line string
----@return table<table, true> concerns
-local function raised_by_names(line)
-  local raised = {}
-  for dotted in line:gmatch("[%w_.]+") do
-    for part, after in dotted:sub(1, 100):gmatch("(%.?[%w_]+)()") do
-      for _, name in ipairs { part, dotted:sub(1, after - 1) } do
-        for concern in pairs(raised_by[name] or {}) do
-          raised[concern] = true
-        end
-      end
-    end
-  end
-  return raised
-end
-
----@param line string
----@param is_shell boolean
----@return table[] concerns
-local function concerns_of(line, is_shell)
-  local raised, found = raised_by_names(line), {}
-  for _, concern in ipairs(CONCERNS) do
-    local matches = raised[concern]
-    for _, shape in ipairs(concern.shapes) do
-      matches = matches or line:find(shape)
-    end
-    matches = matches
-      or is_shell and concern.in_shell and line:gsub(">+%s*/dev/%a+", ""):find(concern.in_shell)
-    found[#found + 1] = matches and concern or nil
-  end
-  return found
-end
 
 ---@param line ccm.AddedLine
 ---@param kind string? the file's extension
@@ -126,9 +66,12 @@ local function review(report, line)
   elseif #line.text > LONGEST_LINE or line.text:find("\0", 1, true) then
     return report:at(path):add("review", "opaque", "binary data or very long lines were not read")
   end
-  for _, concern in ipairs(concerns_of(line.text, not NOT_SHELL[kind])) do
-    local excerpt = text.cut(mask.secrets(text.fold(line.text)), LONGEST_EXCERPT)
-    report:at(path, line.number):add("review", concern.rule, "%s: %s", concern.says, excerpt)
+  for _, concern in ipairs(CONCERNS) do
+    local in_shell = not NOT_SHELL[kind] and concern.in_shell
+    if concern.pattern:find(line.text) or in_shell and in_shell:find(line.text) then
+      local excerpt = text.cut(mask.secrets(text.fold(line.text)), LONGEST_EXCERPT)
+      report:at(path, line.number):add("review", concern.rule, "%s: %s", concern.says, excerpt)
+    end
   end
 end
 
