@@ -27,8 +27,9 @@ stage_tree() {
   mkdir -p "$stage/debian"
   : >"$stage/debian/control" # dpkg-shlibdeps wants one
   libraries=$(cd "$stage" && dpkg-shlibdeps -O --warnings=0 "$1/bin/ccm" "$1"/lib/ccm/native/*.so)
-  # Lua loads lua-cjson, so no ELF header names it. Debian builds it for 5.4 since that version.
-  echo "${libraries#*=}, lua-cjson (>= 2.1.0+dfsg-2.2), ca-certificates" >"$1/share/doc/ccm/depends"
+  # No ELF header names what Lua and libwebsockets load. That lua-cjson is the first for Lua 5.4.
+  loaded="lua-cjson (>= 2.1.0+dfsg-2.2), libwebsockets-evlib-uv"
+  echo "${libraries#*=}, $loaded, ca-certificates" >"$1/share/doc/ccm/depends"
 }
 
 tarball() {

@@ -9,7 +9,7 @@ import path from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { brief, finishedJob, scene } from "../support/github/scene.js";
-import { ROOT } from "../support/sandbox.js";
+import { ROOT, sandbox } from "../support/sandbox.js";
 
 const PROJECT_URL = "https://example.com/acme/ccm";
 const onDebian = { skip: !fs.existsSync("/etc/debian_version") && "needs Debian or Ubuntu" };
@@ -72,13 +72,45 @@ test("the .deb depends on just the packages whose libraries it loads", onDebian,
   const programs = ["inspected/usr/bin/ccm", ...filesIn("inspected/usr/lib")];
   const libraries = run("objdump", "-p", ...programs).match(/(?<=NEEDED +)\S+/g);
   const triplet = run("dpkg-architecture", "-qDEB_HOST_MULTIARCH").trim();
-  const patterns = [...libraries, "lua/5.4/cjson.so"].map((name) => `*/lib/${triplet}/${name}`);
+  const patterns = [...libraries, "lua/5.4/cjson.so", "libwebsockets-evlib_uv.so"].map(
+    (name) => `*/lib/${triplet}/${name}`,
+  );
   const owners = run("dpkg-query", "--search", ...patterns).match(/^[^:\s]+(?=:)/gm);
   assert.deepEqual(
     new Set(depends.split(", ").map((entry) => entry.split(" ")[0])),
     new Set([...owners, "ca-certificates"]),
   );
 });
+
+test(
+  "the .deb's hub has no library mapped that its dependencies do not bring",
+  onDebian,
+  async (t) => {
+    run("dpkg-deb", "--extract", built(/\.deb$/), "serving");
+    const box = sandbox(t, {
+      env: { WEBHOOK_SECRET: "w".repeat(32), TOKEN_SECRET: "t".repeat(32) },
+    });
+    const hub = box.spawn(`${work}/serving/usr/bin/ccm`, [
+      "hub",
+      "serve",
+      "--listen",
+      "127.0.0.1:0",
+    ]);
+    await hub.until(() => /127\.0\.0\.1:\d+/.test(hub.stderr));
+    const maps = fs.readFileSync(`/proc/${hub.pid}/maps`, "utf8");
+    const mapped = new Set(maps.match(/(?<= (?:\/usr)?)\/lib\/\S+\.so\S*/g));
+    const owners = run("dpkg-query", "--search", ...[...mapped].map((file) => `*${file}`));
+
+    const depends = run("dpkg-deb", "--field", built(/\.deb$/), "Depends").match(
+      /(?<=^|, )[^ ,\n]+/g,
+    );
+    const brought = run("apt-cache", "depends", "--recurse", "--important", ...depends).split("\n");
+    assert.deepEqual(
+      owners.match(/^[^:\s]+(?=:)/gm).filter((name) => !brought.includes(name)),
+      [],
+    );
+  },
+);
 
 test("the .deb keeps to Debian's places, and all of it is root's and readable", onDebian, () => {
   const listing = run("dpkg-deb", "--contents", built(/\.deb$/));
