@@ -12,7 +12,7 @@ case $1 in
   claude) packages="bubblewrap tmux" ;;
   bench) packages="time hyperfine" ;;
   lint) packages="clang-format clang-tidy lua-check shellcheck" ;;
-  fuzz) packages="clang libclang-rt-dev" ;;
+  fuzz) packages="clang libclang-rt-dev nodejs" ;;
   dist) packages="dpkg-dev git openssl" ;;
 esac
 
