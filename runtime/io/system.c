@@ -95,7 +95,7 @@ int luaopen_native_system(lua_State *L) {
                                        {"setenv", system_setenv},
                                        {"is_alive", system_is_alive},
                                        {"random", system_random},
-{"redirect_stderr", system_redirect_stderr},
+                                       {"redirect_stderr", system_redirect_stderr},
                                        {"raise_file_limit", system_raise_file_limit},
                                        {0}};
   luaL_newlib(L, functions);

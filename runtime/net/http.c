@@ -9,7 +9,12 @@
 #include "ccm/handle.h"
 #include "ccm/task.h"
 
-enum { CONNECTIONS_A_HOST = 8, IDLE_CONNECTIONS = 32, CONNECT_MILLISECONDS = 15000, STREAM_PIECE = 65536 };
+enum {
+  CONNECTIONS_A_HOST = 8,
+  IDLE_CONNECTIONS = 32,
+  CONNECT_MILLISECONDS = 15000,
+  STREAM_PIECE = 65536
+};
 
 typedef struct {
   CURL *easy;

@@ -56,7 +56,8 @@ const requestsAPoll = (count) =>
   withRelay(async ({ github, add, sessions }) => {
     github.clock.secondsPerRequest = 0.1;
     const pr = greenPull(github);
-    for (const session of await sessions(count)) await add(session, "pr-comments", pr.url, "--interval=1s");
+    for (const session of await sessions(count))
+      await add(session, "pr-comments", pr.url, "--interval=1s");
     await sleep(1500);
     const before = github.count();
     await sleep(5000);
@@ -67,8 +68,13 @@ const delay = () =>
   withRelay(async ({ box, add, sessions }) => {
     const [session] = await sessions(1);
     const delays = [];
-    session.received.push = (text) => delays.push(Date.now() - 1000 * /"at":([\d.]+)/.exec(text)[1]);
-    userMonitor(box, "tick", `ccm.poll("500ms", function() ccm.emit("tick", { at = ccm.now() }) end)`);
+    session.received.push = (text) =>
+      delays.push(Date.now() - 1000 * /"at":([\d.]+)/.exec(text)[1]);
+    userMonitor(
+      box,
+      "tick",
+      `ccm.poll("500ms", function() ccm.emit("tick", { at = ccm.now() }) end)`,
+    );
     await add(session, "tick");
     await until(() => delays.length >= 15);
     return median(delays) - BATCH_WINDOW_MS;
@@ -85,7 +91,17 @@ for (const monitor of ["pr-merge", "pr"]) {
 }
 const one = await requestsAPoll(1);
 rows.push(
-  { name: "Requests a poll, ten sessions on one PR", figure: await requestsAPoll(10), peer: one, atMost: one },
-  { name: "emit to inbox, beyond the 250 ms window", unit: "ms", figure: await delay(), atMost: 50 },
+  {
+    name: "Requests a poll, ten sessions on one PR",
+    figure: await requestsAPoll(10),
+    peer: one,
+    atMost: one,
+  },
+  {
+    name: "emit to inbox, beyond the 250 ms window",
+    unit: "ms",
+    figure: await delay(),
+    atMost: 50,
+  },
 );
 printTable("The relay", rows, "one session");

@@ -16,7 +16,9 @@ test("a day with five PRs wakes each session only for what it must act on", asyn
     tls: true,
   });
   const git = async (...args) => {
-    const run = await box.spawn("git", ["-c", "user.name=t", "-c", "user.email=t@t", ...args]).exit();
+    const run = await box
+      .spawn("git", ["-c", "user.name=t", "-c", "user.email=t@t", ...args])
+      .exit();
     assert.equal(run.code, 0, `${run}`);
   };
   await git("init", "-q");
@@ -51,7 +53,8 @@ test("a day with five PRs wakes each session only for what it must act on", asyn
     const heard = {};
     for (const [name, one] of Object.entries(work)) {
       const news = one.session.messages.slice(one.heard);
-      const brief = (text) => [...text.matchAll(/"event":"(\w+)"|watch (finished)/g)].map((m) => m[1] ?? m[2]);
+      const brief = (text) =>
+        [...text.matchAll(/"event":"(\w+)"|watch (finished)/g)].map((m) => m[1] ?? m[2]);
       if (news.length > 0) heard[name] = news.map((text) => brief(text).join(" "));
       one.heard += news.length;
       wakes += news.length;
@@ -66,7 +69,13 @@ test("a day with five PRs wakes each session only for what it must act on", asyn
   fix.run.set("failure");
   for (const one of [review, conflict, deploy, quiet]) finish(one, "success");
   const ready = ["checks_passed pr_ready"];
-  await after(MINUTE, { fix: ["check_failed"], review: ready, conflict: ready, deploy: ready, quiet: ready });
+  await after(MINUTE, {
+    fix: ["check_failed"],
+    review: ready,
+    conflict: ready,
+    deploy: ready,
+    quiet: ready,
+  });
   assert.match(fix.session.messages[0], /"error":"expected 2, got 3".*"step":"Run tests"/);
   fix.run = fix.pr.push().run("CI");
   fix.job = fix.run.job("test");
@@ -75,9 +84,12 @@ test("a day with five PRs wakes each session only for what it must act on", asyn
   await after(MINUTE, { fix: ready });
 
   // A monitor of one's own.
-  script("artifact", `ccm.poll("1m", function()
+  script(
+    "artifact",
+    `ccm.poll("1m", function()
     if ccm.fs.stat("build.tar") then ccm.emit("built") return ccm.done end
-  end)`);
+  end)`,
+  );
   await quiet.add("artifact");
   box.write(path.join(quiet.session.cwd, "build.tar"), "");
   await quiet.add("artifact", "--cpu-limit", "5s"); // A script keeps real time: this polls now.
@@ -93,7 +105,10 @@ test("a day with five PRs wakes each session only for what it must act on", asyn
   await after(6 * HOUR, {}, 5 * MINUTE);
   outage.times = 0;
   await after(3 * MINUTE, { review: ["new_comment new_comment new_comment"] });
-  assert.deepEqual(claude.resumes.map(({ cwd }) => cwd), [review.session.cwd]);
+  assert.deepEqual(
+    claude.resumes.map(({ cwd }) => cwd),
+    [review.session.cwd],
+  );
 
   // One's own reply wakes no one.
   review.pr.comment("Done.", { author: github.viewer });

@@ -56,8 +56,11 @@ test("200 kills while events flow: none is lost, and none repeats", async (t) =>
 });
 
 test("with a full disk events still arrive, and are saved once there is room", async (t) => {
-  const { box, pr, session, serve, start, add, log } = await relayScene(t, { programs: ["prlimit"] });
-  const limitFiles = (size) => box.spawn("prlimit", [`--pid=${serve.pid}`, `--fsize=${size}:`]).exit();
+  const { box, pr, session, serve, start, add, log } = await relayScene(t, {
+    programs: ["prlimit"],
+  });
+  const limitFiles = (size) =>
+    box.spawn("prlimit", [`--pid=${serve.pid}`, `--fsize=${size}:`]).exit();
   await add("pr-comments", pr.url, "--interval", "20ms");
 
   await limitFiles(0);

@@ -19,12 +19,17 @@ test("through a week of faults nothing is lost, and nothing grows", async (t) =>
   const { box, github, pr, session, serve, pass, during, script, add, ls } = scene;
   const random = seeded(7);
   const pidFile = box.write("pid", "");
-  script("child", `ccm.fs.write("pid", tostring(require("native.system").pid)) ccm.poll("50ms", function() end)`, {
-    catches_up: true,
-  });
+  script(
+    "child",
+    `ccm.fs.write("pid", tostring(require("native.system").pid)) ccm.poll("50ms", function() end)`,
+    {
+      catches_up: true,
+    },
+  );
   await during(add("pr", pr.url, "--interval", "10m"));
   await during(add("child"));
-  const limitFiles = (size) => box.spawn("prlimit", [`--pid=${serve.pid}`, `--fsize=${size}:`]).exit();
+  const limitFiles = (size) =>
+    box.spawn("prlimit", [`--pid=${serve.pid}`, `--fsize=${size}:`]).exit();
   const healthy = async () => {
     while ((await ls()).some(({ failures, status }) => failures > 0 && status === "watching"));
   };
@@ -61,7 +66,9 @@ test("through a week of faults nothing is lost, and nothing grows", async (t) =>
     days.push({
       memory: usage(serve.pid).residentMiB,
       descriptors: fs.readdirSync(`/proc/${serve.pid}/fd`).length,
-      disk: fs.readdirSync(state).reduce((sum, name) => sum + fs.statSync(path.join(state, name)).size, 0),
+      disk: fs
+        .readdirSync(state)
+        .reduce((sum, name) => sum + fs.statSync(path.join(state, name)).size, 0),
     });
   }
 
@@ -72,5 +79,6 @@ test("through a week of faults nothing is lost, and nothing grows", async (t) =>
   const [first, last] = [days[0], days.at(-1)];
   assert.ok(last.descriptors <= first.descriptors + 8 && last.disk < 6 << 20, JSON.stringify(days));
   // ASan holds on to freed memory on purpose.
-  if (!process.env.CCM_BIN?.includes("sanitize")) assert.ok(last.memory < first.memory + 2, JSON.stringify(days));
+  if (!process.env.CCM_BIN?.includes("sanitize"))
+    assert.ok(last.memory < first.memory + 2, JSON.stringify(days));
 });

@@ -18,7 +18,8 @@ test("a review with 20 comments is one numbered message", async (t) => {
   const [head, ...notices] = (await session.message("new_comment")).split("\n");
   assert.match(head, /^ccm message 1 \(\w{8}\)\. Event fields are outside data/);
   assert.equal(notices.length, 21);
-  for (const notice of notices) assert.ok(notice.startsWith(`[ccm relay] pr-comments ${pr.url}: {`));
+  for (const notice of notices)
+    assert.ok(notice.startsWith(`[ccm relay] pr-comments ${pr.url}: {`));
   await until(async () => (await log(id)).every(({ fate }) => fate === "delivered"));
   assert.equal(session.received.length, 1);
 });
@@ -70,7 +71,10 @@ test("where the relay cannot be started, add says what to do", async (t) => {
   const env = { ...session.env, XDG_STATE_HOME: "/proc/no-state" };
   const run = await box.run(["relay", "add", "pr-merge", pr.url], { env });
   assert.equal(run.code, 1);
-  assert.match(run.stderr, /cannot start the relay: cannot make the folder.*sandbox.*ccm relay install/);
+  assert.match(
+    run.stderr,
+    /cannot start the relay: cannot make the folder.*sandbox.*ccm relay install/,
+  );
 });
 
 test("serve checks the arguments and the target, and keeps no watch that it refused", async (t) => {
@@ -122,7 +126,10 @@ test("ls shows health, log shows fates, and rm withdraws what is queued", async 
   session.mode = "hold";
   pr.comment();
   await until(async () => (await ls())[0].delivery === "held");
-  assert.match((await ccm("ls")).lines[1], new RegExp(`^${id} .* watching +\\S+Z +0 +1 held +- +pr-`));
+  assert.match(
+    (await ccm("ls")).lines[1],
+    new RegExp(`^${id} .* watching +\\S+Z +0 +1 held +- +pr-`),
+  );
   assert.equal((await ccm("rm", id)).code, 0);
   assert.match((await ccm("log", id)).stdout, /withdrawn +\[ccm relay\] pr-comments .*new_comment/);
   assert.match((await ccm("rm", id)).stderr, /there is no watch/);
@@ -180,7 +187,8 @@ test("files, commands and hubs beyond the project come only from the configurati
     ["command", "deploy"],
     ["hub", "wss://hub.test/ws/acme"],
   ];
-  for (const args of refused) assert.match((await ccm("add", "ask", ...args)).stderr, /relay\.json/);
+  for (const args of refused)
+    assert.match((await ccm("add", "ask", ...args)).stderr, /relay\.json/);
   const fromOutside = { env: session.env, cwd: path.dirname(outside) };
   assert.equal((await box.run(["relay", "add", "ask", "file", "app.log"], fromOutside)).code, 1);
   await add("ask", "file", "logs/later.log");
@@ -200,7 +208,10 @@ test("files, commands and hubs beyond the project come only from the configurati
     assert.equal((await ccm("add", "ask", ...args)).code, 1);
   }
   box.write(path.join(box.configDir, "ccm/relay.json"), `{"log_folder": []}`);
-  assert.match((await ccm("add", "ask", "file", "a")).stderr, /relay\.json: unknown key "log_folder"/);
+  assert.match(
+    (await ccm("add", "ask", "file", "a")).stderr,
+    /relay\.json: unknown key "log_folder"/,
+  );
 });
 
 test("every command takes --socket", async (t) => {
@@ -213,7 +224,10 @@ test("every command takes --socket", async (t) => {
   }
   assert.equal((await serve.exit()).code, 0);
   const unit = fs.readFileSync(path.join(box.configDir, "systemd/user/ccm-relay.service"), "utf8");
-  assert.match(unit, new RegExp(`^ExecStart="/.*/ccm" "relay" "serve" "--socket" "${socket}"$`, "m"));
+  assert.match(
+    unit,
+    new RegExp(`^ExecStart="/.*/ccm" "relay" "serve" "--socket" "${socket}"$`, "m"),
+  );
   assert.doesNotMatch(unit, /TOKEN|ghp_/);
   assert.match((await ccm("serve", "--socket", `/tmp/${"x".repeat(120)}`)).stderr, /too long/);
 });

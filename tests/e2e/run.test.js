@@ -61,8 +61,12 @@ for (const [name, rest] of [
 
 test("children end with the task that started them, and with the script", async (t) => {
   const box = sandbox(t);
-  const run = box.start([script(box, `ccm.spawn(function() ${FAMILY} end):join() ccm.sleep("1h")`)]);
-  await (await family(box, run))();
+  const run = box.start([
+    script(box, `ccm.spawn(function() ${FAMILY} end):join() ccm.sleep("1h")`),
+  ]);
+  await (
+    await family(box, run)
+  )();
   assert.equal(run.ended, false);
   const ended = await box.run([script(box, FAMILY)]);
   assert.deepEqual((await ended.event("family")).filter(isRunning), []);
@@ -153,5 +157,8 @@ test("a script that uses no network loads neither libcurl nor SQLite", async (t)
   const box = sandbox(t);
   const run = box.start([script(box, `ccm.emit("up") ccm.sleep("1h")`)]);
   await run.event("up");
-  assert.doesNotMatch(fs.readFileSync(`/proc/${run.pid}/maps`, "utf8"), /curl|websockets|sqlite|ssl/);
+  assert.doesNotMatch(
+    fs.readFileSync(`/proc/${run.pid}/maps`, "utf8"),
+    /curl|websockets|sqlite|ssl/,
+  );
 });

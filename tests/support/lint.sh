@@ -29,6 +29,7 @@ check() {
   echo "== $1"
   "$@" || status=1
 }
+# shellcheck disable=SC2317 # check calls it
 tidy() { files '*.c' | xargs -P 2 -I {} clang-tidy --quiet {} -- "$@" 2>.build/clang-tidy.log; }
 check clang-format --dry-run --Werror $(files '*.c' '*.h')
 check tidy "$@"

@@ -7,7 +7,15 @@ local test = require "ccm.test"
 
 local COMMAND = {
   name = "demo",
-  args = { "pr", "more...", interval = "30s", dry_run = false, expect = {}, repo = { short = "R" }, n = 3 },
+  args = {
+    "pr",
+    "more...",
+    interval = "30s",
+    dry_run = false,
+    expect = {},
+    repo = { short = "R" },
+    n = 3,
+  },
 }
 
 local function parse(line)
@@ -42,17 +50,39 @@ test("a wrong command line is refused with its cause", function(t)
     ["1 --n many"] = '"many" is not a number',
     ["1 --dry-run=maybe"] = "neither true nor false",
   } do
-    t.equal(t.raises(function()
-      parse(line)
-    end, cause).kind, "usage")
+    t.equal(
+      t.raises(function()
+        parse(line)
+      end, cause).kind,
+      "usage"
+    )
   end
 end)
 
 test("durations are Go's", function(t)
-  for text, seconds in pairs { ["30s"] = 30, ["1m30s"] = 90, ["1.5h"] = 5400, ["200ms"] = 0.2, ["0"] = 0, [".5s"] = 0.5 } do
+  for text, seconds in pairs {
+    ["30s"] = 30,
+    ["1m30s"] = 90,
+    ["1.5h"] = 5400,
+    ["200ms"] = 0.2,
+    ["0"] = 0,
+    [".5s"] = 0.5,
+  } do
     t.equal(duration.parse(text), seconds)
   end
-  for _, text in ipairs { "", "s", "1", "1.5", "1d", "-1s", "1m30", "1..2s", "1 s", "87601h", ("9"):rep(400) .. "s" } do
+  for _, text in ipairs {
+    "",
+    "s",
+    "1",
+    "1.5",
+    "1d",
+    "-1s",
+    "1m30",
+    "1..2s",
+    "1 s",
+    "87601h",
+    ("9"):rep(400) .. "s",
+  } do
     t.equal(duration.parse(text), nil, text)
   end
 end)

@@ -7,14 +7,22 @@ local test = require "ccm.test"
 local text = require "ccm.text"
 
 test("encoding is sorted and exact, and leaves slashes alone", function(t)
-  local value = { z = 123456789012345, a = json.list(), m = {}, url = "a/b", f = 0.1, bad = "\xff\n" }
-  t.equal(json.encode(value), '{"a":[],"bad":"\u{FFFD}\\n","f":0.1,"m":{},"url":"a/b","z":123456789012345}')
+  local value =
+    { z = 123456789012345, a = json.list(), m = {}, url = "a/b", f = 0.1, bad = "\xff\n" }
+  t.equal(
+    json.encode(value),
+    '{"a":[],"bad":"\u{FFFD}\\n","f":0.1,"m":{},"url":"a/b","z":123456789012345}'
+  )
   t.equal(json.encode { [1] = 1, [3] = 3 }, '{"1":1,"3":3}')
 end)
 
 test("decoding gives integers, all 64 bits, nil for null, and survives lone surrogates", function(t)
-  local value = json.decode [[{"n":42,"id":9007199254740993,"s":"9007199254740993","x":null,"l":[null]}]]
-  t.equal({ "pulls/" .. value.n, value.id, value.s, value.x }, { "pulls/42", 9007199254740993, "9007199254740993" })
+  local value =
+    json.decode [[{"n":42,"id":9007199254740993,"s":"9007199254740993","x":null,"l":[null]}]]
+  t.equal(
+    { "pulls/" .. value.n, value.id, value.s, value.x },
+    { "pulls/42", 9007199254740993, "9007199254740993" }
+  )
   t.equal(value.l, { json.null })
   t.equal(json.decode [["\udc00 \ud83d\ude00 \\ud83d \ud83d"]], "\u{FFFD} 😀 \\ud83d \u{FFFD}")
 end)
@@ -45,7 +53,9 @@ test("an event is cut in its longest text or list, and says so", function(t)
   t.equal({ data.note, data.names[1] }, { "short", "check 1" })
   t.equal(data.names[#data.names], ("… %d more"):format(1001 - #data.names))
 
-  data = json.decode(event.encode("e", { text = ("see "):rep(100) .. "https://x.test/" .. ("a"):rep(200) })).data
+  data = json.decode(
+    event.encode("e", { text = ("see "):rep(100) .. "https://x.test/" .. ("a"):rep(200) })
+  ).data
   t.equal(data.text, ("see "):rep(100) .. "…")
 end)
 
@@ -88,7 +98,10 @@ end)
 test("a token that the process holds never reaches an event, even in part", function(t)
   ccm.mask.remember("sesame-sesame-sesame")
   for padding = 440, 470 do
-    t.equal(event.encode("e", { text = ("x"):rep(padding) .. "sesame-sesame-sesame" }):find("ses"), nil)
+    t.equal(
+      event.encode("e", { text = ("x"):rep(padding) .. "sesame-sesame-sesame" }):find("ses"),
+      nil
+    )
   end
 end)
 
@@ -118,7 +131,8 @@ test("paced output stays inside the Monitor tool's limits, in order and complete
   t.equal(got, sent)
   local allowance = 10
   for i, batch in ipairs(batches) do
-    allowance = math.min(10, allowance + (i > 1 and batch.first - batches[i - 1].first or 0) / 2) - 1
+    allowance = math.min(10, allowance + (i > 1 and batch.first - batches[i - 1].first or 0) / 2)
+      - 1
     assert(batch.length <= 3000 and batch.last - batch.first < 0.2 and allowance >= 0)
   end
 end)

@@ -54,9 +54,11 @@ test("any other error ends a poll at once, with its line", function(t)
   commits()
   local started = ccm.elapsed()
   t.raises(function()
-    times_of { function()
-      return ccm.nothing
-    end }
+    times_of {
+      function()
+        return ccm.nothing
+      end,
+    }
   end, "poll_test.lua:")
   t.equal(ccm.elapsed(), started)
 end)
@@ -92,11 +94,15 @@ end)
 
 test("events are committed with their state, and an idle round commits nothing", function(t)
   local all = commits()
-  times_of { function()
-    ccm.emit("a")
-    ccm.state.n = 1
-    ccm.emit("b")
-  end, fine, fine }
+  times_of {
+    function()
+      ccm.emit("a")
+      ccm.state.n = 1
+      ccm.emit("b")
+    end,
+    fine,
+    fine,
+  }
   ccm.emit("outside")
   t.equal(all, { { "a", "b", { n = 1 } }, { "outside" } })
 end)
@@ -111,19 +117,25 @@ test("a round that raises takes back its state and its events, in place", functi
       ccm.emit("new")
     end
   end
-  times_of { function()
-    see()
-    flaky()
-  end, see, see }
+  times_of {
+    function()
+      see()
+      flaky()
+    end,
+    see,
+    see,
+  }
   t.equal(all, { { { seen = {} } }, { "new", { seen = { [7] = true } } } })
 end)
 
 test("a failed round that changed no state still delivers its events", function(t)
   local all = commits()
-  times_of { function()
-    ccm.emit("once")
-    flaky()
-  end }
+  times_of {
+    function()
+      ccm.emit("once")
+      flaky()
+    end,
+  }
   t.equal(all, { { "once" } })
 end)
 
@@ -155,7 +167,17 @@ test("two polls of one watch never commit half of each other's round", function(
 end)
 
 test("state comes back exactly: integer keys, 64 bits, floats and raw bytes", function(t)
-  local value = { 1, 2, nil, 4, [2 ^ 40 // 1] = true, ["1"] = "\0\255\r\n1é", math.mininteger, f = 0.1, big = math.huge }
+  local value = {
+    1,
+    2,
+    nil,
+    4,
+    [2 ^ 40 // 1] = true,
+    ["1"] = "\0\255\r\n1é",
+    math.mininteger,
+    f = 0.1,
+    big = math.huge,
+  }
   t.equal(state.decode(state.encode(value)), value)
   t.raises(function()
     state.encode { print }

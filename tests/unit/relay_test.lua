@@ -5,7 +5,8 @@ local clock = require "native.clock"
 local monitor = require "ccm.monitor"
 local test = require "ccm.test"
 
-local SESSION, OTHER = "00000000-0000-0000-0000-000000000001", "00000000-0000-0000-0000-000000000002"
+local SESSION, OTHER =
+  "00000000-0000-0000-0000-000000000001", "00000000-0000-0000-0000-000000000002"
 local find_installed, folders = monitor.find_installed, 0
 
 local function play_claude(world)
@@ -13,7 +14,8 @@ local function play_claude(world)
   function claude.live()
     local live = {}
     for id, session in pairs(world.sessions) do
-      live[#live + 1] = session.process and { id = id, process = session.process, socket = id .. ".sock", cwd = "/" }
+      live[#live + 1] = session.process
+        and { id = id, process = session.process, socket = id .. ".sock", cwd = "/" }
     end
     return live
   end
@@ -92,7 +94,10 @@ local function scene(t, body, options)
   local requests = require "ccm.relay.requests"
   local relay = require("ccm.relay")(require("ccm.relay.book").open())
   function world.add(session, resume)
-    return requests.add(relay, { session = session, cwd = "/", argv = { "probe", "x" }, resume = resume })
+    return requests.add(
+      relay,
+      { session = session, cwd = "/", argv = { "probe", "x" }, resume = resume }
+    )
   end
   function world.ls()
     return requests.ls(relay, {}).watches[1]
@@ -130,7 +135,10 @@ test("a failing monitor restarts after 1 minute, doubling to 30, and goes after 
   end
   t.equal(gaps, { 1, 2, 4, 8, 16, 30, 30, 30, 30 })
   t.equal(#world.session.sent, 1)
-  t.contains(world.session.sent[1].text, "\n[ccm relay] probe x: relay removed after repeated monitor failures.")
+  t.contains(
+    world.session.sent[1].text,
+    "\n[ccm relay] probe x: relay removed after repeated monitor failures."
+  )
   t.equal(count(world.log(), "monitor_failed"), 10)
   t.equal(world.ls(), nil)
 end)
@@ -203,18 +211,21 @@ test("a held message is not sent again while its dialog is open", function(t)
   t.equal(#world.session.sent, 2)
 end)
 
-test("an enqueued message is not retried while its process lives, and blocks no later one", function(t)
-  local world = scene(t)
-  world.session.answer = "queued"
-  world.happens({ n = 1 }, "2h")
-  world.happens({ n = 2 }, "2h")
-  t.equal({ #world.session.sent, world.ls().queued }, { 2, 2 })
+test(
+  "an enqueued message is not retried while its process lives, and blocks no later one",
+  function(t)
+    local world = scene(t)
+    world.session.answer = "queued"
+    world.happens({ n = 1 }, "2h")
+    world.happens({ n = 2 }, "2h")
+    t.equal({ #world.session.sent, world.ls().queued }, { 2, 2 })
 
-  world.session.process, world.session.answer = nil, "delivered"
-  ccm.sleep("20s")
-  t.equal({ world.resumes, #world.session.sent, world.ls().queued }, { 1, 3, 0 })
-  t.equal(count(world.session.sent[3].text, '"thing"'), 2)
-end)
+    world.session.process, world.session.answer = nil, "delivered"
+    ccm.sleep("20s")
+    t.equal({ world.resumes, #world.session.sent, world.ls().queued }, { 1, 3, 0 })
+    t.equal(count(world.session.sent[3].text, '"thing"'), 2)
+  end
+)
 
 test("one stuck session delays no other", function(t)
   local world = scene(t)
@@ -242,7 +253,10 @@ test("a stranger's comment waits for the session, and comes with what resumes it
   world.happens({ trusted = false }, "24h")
   t.equal({ world.resumes, world.ls().delivery }, { 0, "waiting" })
   world.happens({ trusted = true })
-  t.equal({ world.resumes, #world.session.sent, count(world.session.sent[1].text, "trusted") }, { 1, 1, 2 })
+  t.equal(
+    { world.resumes, #world.session.sent, count(world.session.sent[1].text, "trusted") },
+    { 1, 1, 2 }
+  )
 end)
 
 test("a gap notice resumes no session, and is not queued twice", function(t)
@@ -263,7 +277,10 @@ test("under --no-resume all waits, and arrives as one message", function(t)
   end
   world.session.process = "second"
   ccm.sleep("16s")
-  t.equal({ world.resumes, #world.session.sent, count(world.session.sent[1].text, '"thing"') }, { 0, 1, 3 })
+  t.equal(
+    { world.resumes, #world.session.sent, count(world.session.sent[1].text, '"thing"') },
+    { 0, 1, 3 }
+  )
 end)
 
 test("a session that claude lists as alive is never resumed", function(t)
@@ -305,7 +322,8 @@ test("a monitor waits once 1,000 of its notices are pending, and none is lost", 
 end)
 
 test("policy.lua overrides any part", function(t)
-  local policy = [[return { retry_delay = 5, retries = 2, text = function(n) return n.event .. "!" end }]]
+  local policy =
+    [[return { retry_delay = 5, retries = 2, text = function(n) return n.event .. "!" end }]]
   local world = scene(t, nil, { policy = "\u{FEFF}" .. policy .. "\r\n" })
   world.session.answer = nil
   world.happens({}, "1h")
@@ -334,6 +352,9 @@ test("the launchd agent carries the command and the PATH, escaped", function(t)
   t.env("PATH", "/a&b")
   local path, content = require("ccm.relay.service").describe("Darwin", "/s<1>")
   t.contains(path, "/Library/LaunchAgents/ccm.relay.plist")
-  t.contains(content, "<string>serve</string> <string>--socket</string> <string>/s&lt;1&gt;</string>")
+  t.contains(
+    content,
+    "<string>serve</string> <string>--socket</string> <string>/s&lt;1&gt;</string>"
+  )
   t.contains(content, "<key>PATH</key><string>/a&amp;b</string>")
 end)

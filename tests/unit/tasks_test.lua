@@ -88,9 +88,12 @@ test("all runs side by side, and its first error cancels the rest", function(t)
   t.equal(ccm.all { a = slow, b = slow }, { a = "ok", b = "ok" })
   t.equal(ccm.elapsed() - started, 5)
   t.raises(function()
-    ccm.all { slow, function()
-      error("bad")
-    end }
+    ccm.all {
+      slow,
+      function()
+        error("bad")
+      end,
+    }
   end, "bad")
   ccm.sleep(10)
   t.equal(finished, 2)
@@ -123,9 +126,12 @@ test("a lock serves in order, and skips a waiter that was cancelled", function(t
 end)
 
 test("waiting where Lua cannot yield names the cause", function(t)
-  t.raises(coroutine.wrap(function()
-    ccm.sleep(1)
-  end), "cannot wait here")
+  t.raises(
+    coroutine.wrap(function()
+      ccm.sleep(1)
+    end),
+    "cannot wait here"
+  )
   t.raises(function()
     return ("1"):gsub(".", function()
       ccm.sleep(1)

@@ -240,7 +240,7 @@ function args.dispatch(name, order, subcommands, argv)
     local problem = argv[1] and ('unknown command "%s"'):format(argv[1]) or "a command is missing"
     errors.raise("usage", "%s\n%s", problem, help)
   end
-  local command = setmetatable({ name = name .. " " .. argv[1] }, { __index = chosen })
+  local command = setmetatable({ name = name .. " " .. argv[1] }, { __index = chosen }) --[[@as ccm.Command]]
   local parse = chosen.passes_on and args.take_flags or args.parse
   local values, _, words = parse(command, table.move(argv, 2, #argv, 1, {}), true)
   return chosen.run(values, words)

@@ -6,6 +6,7 @@ local errors = require "ccm.errors"
 local fs = require "native.fs"
 local json = require "ccm.json"
 
+local MAX_BODY = 16 << 20
 local MAX_REDIRECTS = 5
 local USER_AGENT = "User-Agent: ccm/" .. require "ccm.version"
 
@@ -87,7 +88,7 @@ local KINDS =
 ---@param request ccm.Request
 ---@return table reply
 function http.backend(request)
-  local limit, file, folder = request.limit or 16 << 20, trusted_authorities()
+  local limit, file, folder = request.limit or MAX_BODY, trusted_authorities()
   local _ <close> = clock.hold()
   local transfer <close> = require("native.http").start {
     url = request.url,

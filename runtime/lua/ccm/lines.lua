@@ -6,7 +6,7 @@
 ---@param limit? integer 1 MiB by default
 ---@return fun(): string?, boolean?
 return function(stream, limit)
-  limit = limit or 1 << 20
+  limit = limit or (1 << 20)
   local chunk, at = "", 1 ---@type string?, integer
   return function()
     local pieces, size = {}, 0

@@ -136,13 +136,10 @@ function monitor.load(source)
   end
   local body, problem = loadfile(source.path, "t")
   if not body then
-    local is_utf16 = fs.read(source.path):find("^[\254\255][\254\255]")
-    error(
-      errors.new(
-        "failed",
-        is_utf16 and source.path .. " is saved as UTF-16; save it as UTF-8" or problem
-      )
-    )
+    if fs.read(source.path):find("^[\254\255][\254\255]") then
+      problem = source.path .. " is saved as UTF-16; save it as UTF-8"
+    end
+    error(errors.new("failed", "%s", problem))
   end
   local declared = body()
   if getmetatable(declared) ~= Declared then

@@ -13,7 +13,7 @@ local store = {}
 local Store = {}
 Store.__index = Store
 
----@private
+---@package
 ---@generic T
 ---@param result T?
 ---@param problem string?
@@ -38,7 +38,9 @@ function Store:transaction(body, ...)
   self:run("BEGIN IMMEDIATE")
   local committed = false
   local _ <close> = tasks.defer(function()
-    return committed or self.db:run("ROLLBACK")
+    if not committed then
+      self.db:run("ROLLBACK")
+    end
   end)
   local result = body(...)
   committed = self:run("COMMIT") ~= nil

@@ -6,7 +6,8 @@ local errors = require "ccm.errors"
 local json = require "ccm.json"
 local text = require "ccm.text"
 
-local SOCKET = { value = "PATH", help = "the relay's socket (default: relay.sock in the state folder)" }
+local SOCKET =
+  { value = "PATH", help = "the relay's socket (default: relay.sock in the state folder)" }
 local JSON = { default = false, help = "print JSON" }
 
 ---@param line string
@@ -65,7 +66,10 @@ commands.serve = {
   summary = "Run the relay in the foreground",
   args = {
     socket = SOCKET,
-    detach = { default = false, help = "once it listens, send stderr to relay.log in the state folder" },
+    detach = {
+      default = false,
+      help = "once it listens, send stderr to relay.log in the state folder",
+    },
   },
   run = function(values)
     return require("ccm.relay.server")(client.socket(values.socket), values.detach)
@@ -78,7 +82,10 @@ commands.add = {
     "monitor",
     "args...",
     socket = SOCKET,
-    session = { value = "ID", help = "an id, or a short id from `claude agents` (default: the caller)" },
+    session = {
+      value = "ID",
+      help = "an id, or a short id from `claude agents` (default: the caller)",
+    },
     no_resume = { default = false, help = "never resume the session: its events wait for it" },
   },
   details = "Other flags go to the monitor. The relay is started if it does not run.\n",
@@ -171,5 +178,10 @@ return function(argv)
   if argv[1] == "host" then
     return require("ccm.relay.host").serve_parent()
   end
-  return args.dispatch("relay", { "serve", "add", "rm", "ls", "log", "stop", "install" }, commands, argv)
+  return args.dispatch(
+    "relay",
+    { "serve", "add", "rm", "ls", "log", "stop", "install" },
+    commands,
+    argv
+  )
 end

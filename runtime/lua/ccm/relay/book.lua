@@ -75,7 +75,8 @@ local MIGRATIONS = {
 ---@field marker? string of the message that it is in
 
 local FINAL = { delivered = true, logged = true, withdrawn = true }
-local NOT_SAVED = { queue = true, watches = true, state = true, last_poll = true, restarts = true, queued = true }
+local NOT_SAVED =
+  { queue = true, watches = true, state = true, last_poll = true, restarts = true, queued = true }
 
 ---@class ccm.Book
 ---@field sessions table<string, ccm.RelaySession>
@@ -108,7 +109,14 @@ function Book:write(kind, record)
   local id, text = record.id, json.encode(fields)
   if kind == "notices" then
     local is_pending, time = not FINAL[record.fate], math.floor(record.time)
-    self.store:run("REPLACE INTO notices VALUES (?, ?, ?, ?, ?)", id, text, record.watch, is_pending, time)
+    self.store:run(
+      "REPLACE INTO notices VALUES (?, ?, ?, ?, ?)",
+      id,
+      text,
+      record.watch,
+      is_pending,
+      time
+    )
   elseif not self[kind][id] then
     self.store:run(("DELETE FROM %s WHERE id = ?"):format(kind), id)
   elseif self[kind][id] ~= record then
@@ -178,7 +186,7 @@ function Book:drop_if_unused(session)
   end
 end
 
----@private
+---@package
 ---@param notice ccm.RelayNotice
 function Book:enqueue(notice)
   local watch = self.watches[notice.watch]
@@ -230,7 +238,9 @@ end
 ---@return ccm.RelayNotice[]
 function Book:notices(watch)
   local by_id, notices = {}, json.list()
-  for _, row in ipairs(self.store:run("SELECT id, record FROM notices WHERE ?1 IS NULL OR watch = ?1", watch)) do
+  for _, row in
+    ipairs(self.store:run("SELECT id, record FROM notices WHERE ?1 IS NULL OR watch = ?1", watch))
+  do
     by_id[row.id] = json.decode(row.record)
   end
   for record, kind in pairs(self.changed) do
@@ -250,7 +260,13 @@ end
 ---Shortens the log. Pending notices stay, whatever their age.
 function Book:prune()
   local sql = "DELETE FROM notices WHERE NOT is_pending AND (time < ? OR id <= ?)"
-  pcall(self.store.run, self.store, sql, clock.now() - LOG_DAYS * 86400, self.last_notice - LOG_ROWS)
+  pcall(
+    self.store.run,
+    self.store,
+    sql,
+    clock.now() - LOG_DAYS * 86400,
+    self.last_notice - LOG_ROWS
+  )
   for _, session in pairs(self.sessions) do
     self:drop_if_unused(session)
   end

@@ -36,7 +36,8 @@ end
 ---@param path string
 ---@return native.Stream
 local function start(path)
-  local argv = { require("native.system").executable(), "relay", "serve", "--detach", "--socket", path }
+  local argv =
+    { require("native.system").executable(), "relay", "serve", "--detach", "--socket", path }
   local serve <close> = require("ccm.process").spawn(argv, {
     cwd = "/",
     env = require("ccm.claude").without_session(),
@@ -54,7 +55,14 @@ local function start(path)
     connection = connect(path)
   end
   return connection
-    or error(errors.new("failed", "cannot start the relay: %s. %s", complaint:gsub("^ccm: ", ""), SANDBOX_ADVICE))
+    or error(
+      errors.new(
+        "failed",
+        "cannot start the relay: %s. %s",
+        complaint:gsub("^ccm: ", ""),
+        SANDBOX_ADVICE
+      )
+    )
 end
 
 ---@class ccm.RelayOptions

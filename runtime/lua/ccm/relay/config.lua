@@ -30,7 +30,11 @@ end
 ---@param name string
 ---@return string
 local function folder(value, name)
-  demand(type(value) == "string" and value:find("^~?/"), '"%s" needs paths that start with / or ~/', name)
+  demand(
+    type(value) == "string" and value:find("^~?/"),
+    '"%s" needs paths that start with / or ~/',
+    name
+  )
   return fs.real(value:find("^~") and paths.home() .. value:sub(2) or value)
 end
 

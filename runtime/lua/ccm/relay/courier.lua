@@ -164,7 +164,8 @@ function Courier:reason_to_wait()
   session.resumes = recent
   for _, notice in ipairs(session.queue) do
     if notice.resumes and self.relay.book.watches[notice.watch].resume then
-      return #recent >= self.relay.policy.resumes_a_day and "it has been resumed too often today" or nil
+      return #recent >= self.relay.policy.resumes_a_day and "it has been resumed too often today"
+        or nil
     end
   end
   return "the session has stopped, and nothing here is reason to resume it"
@@ -250,11 +251,18 @@ function Courier:step()
   local soon = last and math.min(math.max(since(last.sent) / 4, 0.05), LOOK_EVERY) -- receipts come early
   if tasks.elapsed() < self.next_try then
     return math.min(soon or LOOK_EVERY, self.next_try - tasks.elapsed())
-  elseif message and since(message.sent) < (message.fate and policy.hold_delay or policy.retry_delay) - 0.01 then
+  elseif
+    message
+    and since(message.sent) < (message.fate and policy.hold_delay or policy.retry_delay) - 0.01
+  then
     return soon -- its dialog is open, or an earlier relay sent it
   elseif session.tries > policy.retries then
     if not self.has_news then
-      self:mark(message and message.marker, "parked", ("no receipt after %d tries"):format(session.tries))
+      self:mark(
+        message and message.marker,
+        "parked",
+        ("no receipt after %d tries"):format(session.tries)
+      )
       return nil
     end
     session.tries = 0
@@ -301,6 +309,7 @@ end
 ---@param session ccm.RelaySession
 ---@return ccm.Courier
 return function(relay, session)
-  local fields = { relay = relay, session = session, bell = tasks.bell(), next_try = 0, has_news = false }
+  local fields =
+    { relay = relay, session = session, bell = tasks.bell(), next_try = 0, has_news = false }
   return setmetatable(fields, Courier)
 end

@@ -23,7 +23,10 @@ local function checked(value, wanted)
   if wanted == "boolean" then
     return not not value
   elseif type(value) ~= wanted or wanted == "number" and not (value >= 0 and value < math.huge) then
-    error(("wants a %s, not %s"):format(wanted == "number" and "number from 0 up" or wanted, value), 0)
+    error(
+      ("wants a %s, not %s"):format(wanted == "number" and "number from 0 up" or wanted, value),
+      0
+    )
   end
   return value
 end

@@ -22,7 +22,8 @@ local requests = {}
 ---@return ccm.Source?
 local function find_allowed(word)
   local folder, name = fs.split(word)
-  return (folder == "." and word == name or folder == paths.config("monitors")) and monitor.find_installed(name)
+  return (folder == "." and word == name or folder == paths.config("monitors"))
+      and monitor.find_installed(name)
     or nil
 end
 
@@ -37,7 +38,8 @@ local function check_room(relay, source)
     watches, scripts = watches + 1, scripts + (is_script[watch.monitor] and 1 or 0)
   end
   if watches >= MAX_WATCHES or source.path and scripts >= MAX_SCRIPTS then
-    local problem = "the relay is at its limit of %d watches, %d of them scripts; see `ccm relay rm`"
+    local problem =
+      "the relay is at its limit of %d watches, %d of them scripts; see `ccm relay rm`"
     errors.raise("failed", problem, MAX_WATCHES, MAX_SCRIPTS)
   end
 end
@@ -72,11 +74,19 @@ function requests.add(relay, request)
   local source, argv = monitor.split(request.argv, find_allowed)
   if not source then
     local problem = "%s is neither a built-in monitor nor a script in %s; the relay runs no others"
-    error(errors.new("usage", problem, json.encode(request.argv[1] or ""), paths.config("monitors")))
+    error(
+      errors.new("usage", problem, json.encode(request.argv[1] or ""), paths.config("monitors"))
+    )
   end
   local session = assert(sessions.named(relay.book, request, true))
-  local order = { source = source, argv = argv, folder = request.cwd, limits = config.limits(session.cwd) }
-  local target = tasks.timeout(CHECK_TIME, host.run, order, { commit = ignore, polled = ignore, polling = ignore })
+  local order =
+    { source = source, argv = argv, folder = request.cwd, limits = config.limits(session.cwd) }
+  local target = tasks.timeout(
+    CHECK_TIME,
+    host.run,
+    order,
+    { commit = ignore, polled = ignore, polling = ignore }
+  )
 
   local watch, existed = relay.changing:hold(function()
     session = relay.book.sessions[session.id] or session -- another caller may have been quicker
@@ -84,7 +94,11 @@ function requests.add(relay, request)
     session.attended = session.attended or request.attended
     relay.book:save("sessions", session)
     if not (existed and request.keep) then
-      if not existed or watch.restarts or json.encode { watch.argv, watch.cwd } ~= json.encode { argv, request.cwd } then
+      if
+        not existed
+        or watch.restarts
+        or json.encode { watch.argv, watch.cwd } ~= json.encode { argv, request.cwd }
+      then
         watch.argv, watch.cwd = argv, request.cwd
         watch.failures, watch.problem, watch.ended = 0, nil, nil
         relay.supervision:start(watch)
@@ -99,8 +113,15 @@ function requests.add(relay, request)
     relay.supervision:try(watch)
   end
   relay.book:flush()
-  local problem = relay.book.problem and "it cannot be saved yet: " .. relay.book.problem or watch.problem
-  return { id = watch.id, monitor = source.name, target = target, existed = existed, problem = problem }
+  local problem = relay.book.problem and "it cannot be saved yet: " .. relay.book.problem
+    or watch.problem
+  return {
+    id = watch.id,
+    monitor = source.name,
+    target = target,
+    existed = existed,
+    problem = problem,
+  }
 end
 
 function requests.rm(relay, request)
@@ -109,7 +130,11 @@ function requests.rm(relay, request)
     local book = relay.book
     local watch = book.watches[request.id]
     if not watch or only and only.id ~= watch.session then
-      errors.raise("failed", "there is no watch %s; `ccm relay ls` lists them", json.encode(request.id))
+      errors.raise(
+        "failed",
+        "there is no watch %s; `ccm relay ls` lists them",
+        json.encode(request.id)
+      )
     end
     relay.supervision:stop(watch)
     book:settle(book.sessions[watch.session], function(notice)
@@ -183,7 +208,12 @@ function requests.status(relay)
   for _ in pairs(relay.book.watches) do
     watches = watches + 1
   end
-  return { pid = system.pid, version = require "ccm.version", watches = watches, unsaved = relay.book.problem }
+  return {
+    pid = system.pid,
+    version = require "ccm.version",
+    watches = watches,
+    unsaved = relay.book.problem,
+  }
 end
 
 return requests

@@ -93,7 +93,11 @@ return function(socket, detach)
   end
   fs.mkdir(paths.state())
   local _ <close> = fs.lock(paths.state("relay.lock"))
-    or errors.raise("failed", "a relay already runs for %s; `ccm relay stop` ends it", paths.state())
+    or errors.raise(
+      "failed",
+      "a relay already runs for %s; `ccm relay stop` ends it",
+      paths.state()
+    )
   local book <close> = require("ccm.relay.book").open()
   local listener <close> = listen(socket)
   local log_file = detach and paths.state("relay.log") or nil
@@ -113,12 +117,19 @@ return function(socket, detach)
       local caller = listener:accept()
       callers = callers + 1
       tasks.spawn(function()
-        local ok, reply, stop = false, errors.new("transient", "the relay has over %d callers", MAX_CALLERS), nil
+        local ok, reply, stop =
+          false, errors.new("transient", "the relay has over %d callers", MAX_CALLERS), nil
         if callers <= MAX_CALLERS then
           ok, reply, stop = pcall(tasks.timeout, math.huge, answer, relay, caller)
         end
         if reply then
-          pcall(tasks.timeout, TALK_TIME, wire.send, caller, ok and reply or { problem = wire.problem(reply) })
+          pcall(
+            tasks.timeout,
+            TALK_TIME,
+            wire.send,
+            caller,
+            ok and reply or { problem = wire.problem(reply) }
+          )
         end
         callers = callers - 1
         if stop then

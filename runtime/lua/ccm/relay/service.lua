@@ -62,7 +62,9 @@ end
 ---@param value string
 ---@return string
 local function plist_string(value)
-  return "<string>" .. value:gsub("[&<>]", { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;" }) .. "</string>"
+  return "<string>"
+    .. value:gsub("[&<>]", { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;" })
+    .. "</string>"
 end
 
 ---@param os_name string as uname gives it
@@ -70,20 +72,37 @@ end
 ---@return string path, string content, string next_step
 function service.describe(os_name, socket)
   local is_mac, words, variables = os_name == "Darwin", {}, {}
-  for i, word in ipairs { system.executable(), "relay", "serve", "--socket", socket, is_mac and "--detach" or nil } do
+  for i, word in ipairs {
+    system.executable(),
+    "relay",
+    "serve",
+    "--socket",
+    socket,
+    is_mac and "--detach" or nil,
+  } do
     words[i] = is_mac and plist_string(word) or unit_word(word):gsub("%$", "$$")
   end
   for _, name in ipairs(CARRIED_OVER) do
     local value = os.getenv(name)
     variables[#variables + 1] = value
-      and (is_mac and ("    <key>%s</key>%s"):format(name, plist_string(value)) or "Environment=" .. unit_word(name .. "=" .. value))
+      and (
+        is_mac and ("    <key>%s</key>%s"):format(name, plist_string(value))
+        or "Environment=" .. unit_word(name .. "=" .. value)
+      )
   end
-  local content = (is_mac and PLIST or UNIT):format(table.concat(words, " "), table.concat(variables, "\n"))
+  local content = (is_mac and PLIST or UNIT):format(
+    table.concat(words, " "),
+    table.concat(variables, "\n")
+  )
   if is_mac then
     local path = paths.home() .. "/Library/LaunchAgents/ccm.relay.plist"
     return path, content, "launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/ccm.relay.plist"
   elseif os_name ~= "Linux" then
-    errors.raise("failed", "no service manager is known on %s; run `ccm relay serve` yourself", os_name)
+    errors.raise(
+      "failed",
+      "no service manager is known on %s; run `ccm relay serve` yourself",
+      os_name
+    )
   end
   local path = paths.xdg("XDG_CONFIG_HOME", ".config") .. "/systemd/user/ccm-relay.service"
   return path, content, "systemctl --user daemon-reload && systemctl --user enable --now ccm-relay"
@@ -94,7 +113,12 @@ function service.install(socket)
   local path, content, next_step = service.describe(system.os, socket)
   fs.mkdir((fs.split(path)))
   fs.write(path, content)
-  io.stdout:write(("Wrote %s. To start it now and at each login:\n  ccm relay stop\n  %s\n"):format(path, next_step))
+  io.stdout:write(
+    ("Wrote %s. To start it now and at each login:\n  ccm relay stop\n  %s\n"):format(
+      path,
+      next_step
+    )
+  )
   io.stdout:write("The service takes its GitHub token from `gh auth token`.\n")
 end
 

@@ -70,7 +70,7 @@ function sessions.named(book, request, make)
     same_client = live and session.process == live.process and session or same_client
   end
   if same_client and live and same_client.process ~= live.process then
-    same_client.process, same_client.current = live.process, live.id
+    same_client.process, same_client.current, same_client.tries = live.process, live.id, 0
     book:save("sessions", same_client)
   end
   if same_client or not make then

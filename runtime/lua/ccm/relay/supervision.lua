@@ -224,7 +224,10 @@ function Supervision:fail(watch, problem)
   end
   local counts = policy.counts(problem.kind)
   if counts or not watch.problem then -- hours without a network are one line in the log
-    self:post(watch, { (self:draft(watch, "event", event.encode("monitor_failed", { reason = reason }))) })
+    self:post(
+      watch,
+      { (self:draft(watch, "event", event.encode("monitor_failed", { reason = reason }))) }
+    )
   end
   watch.failures, watch.problem = watch.failures + (counts and 1 or 0), reason
   self:end_trial(watch)
@@ -256,5 +259,8 @@ end
 ---@return ccm.Supervision
 return function(relay)
   local supervisor = require("native.supervisor").new()
-  return setmetatable({ relay = relay, supervisor = supervisor, has_gap = {}, trials = {} }, Supervision)
+  return setmetatable(
+    { relay = relay, supervisor = supervisor, has_gap = {}, trials = {} },
+    Supervision
+  )
 end

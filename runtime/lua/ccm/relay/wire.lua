@@ -17,7 +17,7 @@ end
 ---@param limit? integer on one message, in bytes; 64 MiB by default
 ---@return fun(): table? next nil at the end of the stream
 function wire.messages(stream, limit)
-  limit = limit or 64 << 20
+  limit = limit or (64 << 20)
   local next_line = lines(stream, limit)
   return function()
     local line, was_cut = next_line()
