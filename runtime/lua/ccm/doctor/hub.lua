@@ -1,0 +1,39 @@
+-- The doctor's check of the hubs that the user has configured: one real subscription to each.
+
+local hosts = require "ccm.github.hosts"
+
+---@param report ccm.Report
+---@param url string
+---@param source string where it is set
+local function check_hub(report, url, source)
+  local valid, address = pcall(require("ccm.hub.address").parse, url)
+  if not valid then
+    return report("FAIL", tostring(address), "correct " .. source)
+  end
+  local failure = require("ccm.hub.subscriber").probe(address)
+  if not failure then
+    return report("ok", "subscribed to " .. address:name())
+  end
+  local fix = failure.is_refusal
+      and "check the URL in %s; `ccm hub token CHANNEL` on the hub gives a token"
+    or "start the hub with `ccm hub serve`, or correct %s"
+  report("FAIL", ("%s: %s"):format(address:name(), failure.reason), fix:format(source))
+end
+
+---@param report ccm.Report
+local function check_hubs(report)
+  local variable = hosts.setting("GITHUB_RELAY_WS_URL")
+  local readable, limits = pcall(require("ccm.relay.config").limits)
+  local configured = readable and limits.hub
+  if variable then
+    check_hub(report, variable, "GITHUB_RELAY_WS_URL")
+  end
+  if configured and configured ~= variable then
+    check_hub(report, configured, "relay.json")
+  elseif not variable then
+    report("ok", "none is configured, so watches poll")
+  end
+end
+
+---@type ccm.DoctorCheck[]
+return { { name = "hub", run = check_hubs, fix = "check that the hub runs; see docs/hub.md" } }
