@@ -7,6 +7,7 @@ local sessions = require "ccm.claude.sessions"
 ---@alias ccm.Fate "held"|"queued"|"delivered"
 
 local RANK = { held = 1, queued = 2, delivered = 3 }
+local MAX_FOLDER_RECORDS = 200 -- a very long path is shortened, and then no record matches
 local HELD = "Held peer message"
 
 local transcript = {}
@@ -140,7 +141,7 @@ end
 ---@param id string
 ---@return string?
 function transcript.project(id)
-  local first, project
+  local left, first, project = MAX_FOLDER_RECORDS, nil, nil
   for path in pairs(files_of(id)) do
     local name = flattened(path:match("([^/]+)/[^/]+$"))
     scan(path, 0, { '"cwd":"/' }, function(record)
@@ -150,7 +151,8 @@ function transcript.project(id)
         folder = fs.split(folder)
       end
       project = project or folder:match("^/..*")
-      return project ~= nil
+      left = left - 1
+      return project ~= nil or left <= 0
     end)
   end
   return project or first

@@ -59,7 +59,7 @@ local function handle(raw)
   local json = require "ccm.json"
   local input, news = json.decode(raw), {}
   local command = input.tool_input.command
-  if not (command:find("push", 1, true) or command:find("pr%s")) then
+  if not (command:find(" push", 1, true) or command:find(" pr ", 1, true)) then
     return
   end
   local ok, problem = pcall(require("ccm.tasks").timeout, TIME_LIMIT, react, input, news)
