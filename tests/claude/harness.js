@@ -76,7 +76,7 @@ class Session {
   /** Types a line at the prompt. */
   async say(line) {
     await this.#world.tmux("send-keys", "-t", this.#window, "-l", line);
-    await this.shows(new RegExp(`──\\n❯\\s${line}`));
+    await this.shows(new RegExp(`─\\n❯\\s${line}`));
     await this.press("Enter");
   }
 
@@ -157,6 +157,18 @@ class World {
     return this.run("tmux", "-S", path.join(this.box.runDir, "tmux"), ...args);
   }
 
+  /** Waits until the relay's one watch, as `ls` shows it, meets a condition. */
+  delivery(condition) {
+    let watch;
+    return until(
+      async () => {
+        [watch] = JSON.parse(await this.run("ccm", "relay", "ls", "--json"));
+        return condition(watch);
+      },
+      () => `${condition} of ${JSON.stringify(watch)}`,
+    );
+  }
+
   /** Opens a session, and waits for its prompt. */
   async open(...flags) {
     const window = `window${++this.#windows}`;
@@ -164,7 +176,7 @@ class World {
     const pid = await this.tmux(...create, "-s", window, "env", "claude", ...flags);
     const session = new Session(this, window, Number(pid));
     const entry = await session.until(() => session.entry.messagingSocketPath && session.entry);
-    await session.shows(/──\n❯/);
+    await session.shows(/─\n❯/);
     return Object.assign(session, { id: entry.sessionId, socket: entry.messagingSocketPath });
   }
 

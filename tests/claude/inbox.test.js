@@ -1,6 +1,7 @@
 // Pins what ccm.claude relies on in the real client's inbox and transcripts.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 
 import { claudeModule } from "../support/claude.js";
@@ -112,4 +113,25 @@ test("crossSessionInbound: accept lets a stranger into a bypassPermissions sessi
   const world = await realClaude(t, { settings: { crossSessionInbound: "accept" } });
   const session = await world.open(...BYPASS);
   await (await post(world, session, "[one]")).becomes("delivered");
+});
+
+test("the other permission modes accept a stranger's message", async (t) => {
+  const world = await realClaude(t);
+  for (const mode of ["acceptEdits", "plan", "dontAsk"]) {
+    const session = await world.open("--permission-mode", mode);
+    await (await post(world, session, `[${mode}]`)).becomes("delivered");
+  }
+});
+
+test("crossSessionInbound: refuse keeps even a child's message out, with no receipt", async (t) => {
+  const world = await realClaude(t, { settings: { crossSessionInbound: "refuse" } });
+  const claude = claudeModule(world.box);
+  const log = world.box.write("debug.log", "");
+  const session = await world.open("--debug-file", log);
+  const cursor = await claude.cursor(session.id);
+  const command = `ccm run ${sender(world.box, ["[own]"])}`;
+  await session.call("Monitor", { command, description: "child" });
+  await session.until(() => fs.readFileSync(log, "utf8").includes("refused inbound"));
+  assert.equal(await claude.receipt(session.id, "[own]", cursor), undefined);
+  assert.deepEqual(world.model.told("[own]"), []);
 });

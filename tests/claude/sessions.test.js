@@ -85,6 +85,14 @@ test("a session can be followed through its whole life", async (t) => {
   });
 });
 
+test("`ccm doctor` finds the pinned client healthy, from inside a session", async (t) => {
+  const world = await realClaude(t);
+  const session = await world.open();
+  const output = await session.bash("ccm doctor");
+  assert.match(output, /^ok +Claude Code +version [\d.]+\nok +inbox +.*: 1$/m);
+  assert.doesNotMatch(output, /^FAIL/m);
+});
+
 test("the file that a killed client leaves behind is no live session", async (t) => {
   const world = await realClaude(t);
   const claude = claudeModule(world.box);
