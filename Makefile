@@ -79,7 +79,7 @@ endif
 
 test: all tests/node_modules
 	@$(NEED) test
-	@CCM_BIN=$(CCM) node tests/support/run.js tests/unit tests/e2e
+	@CCM_BIN=$(CCM) node tests/support/run.js $(or $(TESTS),tests/unit tests/e2e)
 
 bench: all tests/node_modules
 	@$(NEED) bench

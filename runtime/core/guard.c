@@ -59,10 +59,10 @@ static void *allocate(void *unused, void *block, size_t old_size, size_t size) {
     bytes_used -= old_size;
     return NULL;
   }
-  if (byte_limit != 0 && size > old_size && bytes_used - old_size + size > byte_limit &&
-      running != NULL) {
-    /* After a first refusal Lua collects garbage and asks again. */
-    if (last_refused == size) complain(memory_complaint);
+  bool too_much = byte_limit != 0 && size > old_size && bytes_used - old_size + size > byte_limit;
+  /* After a refusal Lua either collects garbage and asks for the same again, or gives up. */
+  if (last_refused != 0 && (too_much || size != last_refused)) complain(memory_complaint);
+  if (too_much && running != NULL) {
     last_refused = size;
     return NULL;
   }

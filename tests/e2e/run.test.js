@@ -31,6 +31,14 @@ test("exit codes: 0 finished, 1 failed with file and line, 2 usage, 3 unmet", as
   assert.match(failed.stderr, /script\.lua:3: .*'undefined_name'/);
 });
 
+test("one huge allocation names the memory limit, also inside pcall", async (t) => {
+  const box = sandbox(t);
+  for (const body of [`string.rep("x", 1e9)`, `pcall(string.rep, "x", 1e9) ccm.sleep("1h")`]) {
+    const run = await box.run([script(box, body)]);
+    assert.match((await run.event("monitor_failed")).reason, /over 256 MiB.*--memory-limit/);
+  }
+});
+
 test("a bare name is the user's, then a built-in, and only then the current folder's", async (t) => {
   const box = sandbox(t);
   script(box, `ccm.emit("cloned")`, "pr-ci.lua");
