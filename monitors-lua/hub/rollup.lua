@@ -183,21 +183,33 @@ function Rollup:record(ledger, channel, frame, report, now)
   return not stored.due
 end
 
+---One that is more than a window away was scheduled before the clock was set back.
+---@private
+---@param commit hub.Commit
+---@param now number
+---@return number seconds
+function Rollup:left(commit, now)
+  local left = commit.due - now
+  return left > self.quiet + 1 and 0 or math.max(left, 0)
+end
+
+---The seconds until the next roll-up, if one is scheduled.
 ---@param ledger hub.Ledger
+---@param now number
 ---@return number?
-function Rollup.next_due(ledger)
+function Rollup:until_next(ledger, now)
   local commit = ledger:scheduled(1)[1]
-  return commit and commit.due
+  return commit and self:left(commit, now)
 end
 
 ---Some of the commits whose time has come, which are then no longer scheduled.
 ---@param ledger hub.Ledger
 ---@param now number
 ---@return hub.Commit[]
-function Rollup.take_due(ledger, now)
+function Rollup:take_due(ledger, now)
   local due = {}
   for _, commit in ipairs(ledger:scheduled(DUE_AT_ONCE)) do
-    if commit.due <= now then
+    if self:left(commit, now) == 0 then
       ledger:schedule(commit, nil, nil, now)
       due[#due + 1] = commit
     end

@@ -111,7 +111,7 @@ static int listen_on(const char *address, int port) {
   return error != 0 ? error : ntohs(is_v4 ? at.v4.sin_port : at.v6.sin6_port);
 }
 
-static bool start_site(const char *certificate, const char *key) {
+static bool start_site(const char *certificate, const char *key, int max_files) {
   /* Subscribers say nothing, so a control frame is all that needs room. */
   static const struct lws_protocols protocols[] = {
       {"http", web_peer_on_event, .rx_buffer_size = 128, .tx_packet_size = WEB_MAX_FRAME},
@@ -128,6 +128,7 @@ static bool start_site(const char *certificate, const char *key) {
       .ssl_cert_filepath = certificate,
       .ssl_private_key_filepath = key,
       .max_http_header_data = MAX_HEAD,
+      .rlimit_nofile = max_files,
       .retry_and_idle_policy = &pings,
       .timeout_secs = later,
       .timeout_secs_ah_idle = later,
@@ -157,7 +158,8 @@ int web_server_new(lua_State *L) {
 
   int port = listen_on(address, (int)web_option_number(L, 1, "port"));
   if (port < 0) return ccm_push_failure(L, port);
-  if (!start_site(web_option_text(L, 1, "cert"), web_option_text(L, 1, "key"))) {
+  int max_files = (int)web_option_number(L, 1, "max_files");
+  if (!start_site(web_option_text(L, 1, "cert"), web_option_text(L, 1, "key"), max_files)) {
     lua_pushnil(L);
     lua_pushstring(L, web_last_error());
     return 2;

@@ -169,6 +169,46 @@ async function clients() {
   }
 }
 
+/** Each route alone, one request at a time. */
+async function routes() {
+  const [box, github] = [new Sandbox(), await GitHub.start()];
+  github.repo().permissions = { push: true };
+  const hub = await new Hub(box, { env: { GITHUB_API_URL: github.origin } }).start();
+  const rows = [];
+  async function time(name, count, action) {
+    rows.push({ name, unit: "ms", figure: await medianOf(count, () => elapsedMs(action)) });
+  }
+  const { payload } = examples().find(({ event }) => event === "pull_request");
+  const copies = (count) => JSON.stringify({ ...payload, more: Array(count - 1).fill(payload) });
+  const form = String(new URLSearchParams({ payload: copies(1) }));
+  const headers = { authorization: `Bearer ${github.token}` };
+  try {
+    await time("GET /health", 201, () => hub.request("GET", "/health"));
+    await time("GET /metrics", 201, () => hub.request("GET", "/metrics"));
+    await time("POST /auth", 21, () => hub.request("POST", `/auth/${CHANNEL}`, { headers }));
+    for (const body of [copies(1), copies(10), copies(1000), form]) {
+      const name = `POST /hook, ${Math.round(body.length / 1000)} KB${body === form ? " form" : ""}`;
+      await time(name, body.length > 1e6 ? 3 : 51, () => hub.post("pull_request", body));
+    }
+    const senders = await Promise.all(Array.from({ length: 50 }, () => sender(hub.port)));
+    for (let i = 0; i < 200; i++) await Promise.all(senders.map(({ post }) => post()));
+    for (const { close } of senders) close();
+    const last = (await hub.post("ping")).body.seq;
+    for (const count of [1000, 10_000]) {
+      await time(`GET /ws, replay of ${count}`, 5, async () => {
+        const socket = new WebSocket(hub.url({ since: last - count }));
+        socket.on("message", (data) => data.length < 200 && socket.terminate());
+        await once(socket, "close");
+      });
+    }
+    return rows;
+  } finally {
+    hub.close();
+    github.close();
+    await box.close();
+  }
+}
+
 const row = (name, unit, [ours, theirs], field, target) => {
   return { name, unit, figure: ours[field], peer: theirs[field], ...target };
 };
@@ -189,6 +229,8 @@ printTable(
   ],
   "Node: HMAC, parse, fsync each",
 );
+
+printTable("hub's routes", await routes(), "");
 
 const { startMs, floorMs, residentMiB, wakeMs } = await clients();
 printTable(

@@ -8,6 +8,7 @@ import { test } from "node:test";
 import { WebSocketServer } from "ws";
 import { standIn } from "../support/github/index.js";
 import { certificate, startHub } from "../support/hub.js";
+import { relayScene } from "../support/relay.js";
 import { sandbox, until } from "../support/sandbox.js";
 
 /** A server that plays another implementation of the hub. */
@@ -37,6 +38,33 @@ test("frames become events, and a re-armed watch reports just what it missed", a
   const second = hub.box.start(["github-events", hub.url(), "--state", "s"]);
   await second.event("push");
   assert.equal(second.lines.length, 1);
+});
+
+test("in the relay it follows the configured hub, and no other", async (t) => {
+  const [hub, other] = [await startHub(t), await startHub(t)];
+  const { box, start, add, ccm, log } = await relayScene(t, { serve: false });
+  box.write(`${box.configDir}/ccm/relay.json`, JSON.stringify({ hub: hub.url() }));
+  await start();
+  const refused = await ccm("add", "github-events", other.url());
+  assert.match(refused.stderr, /only to the configured hub/);
+  await add("github-events");
+  await hub.subscribers(1);
+  await hub.post("release", { release: { tag_name: "v9.9" } });
+  await until(async () => JSON.stringify(await log()).includes("v9.9"));
+  assert.ok(!(await ccm("ls", "--json")).stdout.includes("token"));
+  assert.equal(await other.metric("subscribers"), 0);
+});
+
+test("a flood of more than the subscriber holds arrives whole and in order", async (t) => {
+  const frame = (seq) => JSON.stringify({ event: "push", seq, title: "x".repeat(20_000) });
+  const url = await otherHub(t, (socket, request) => {
+    const since = Number(new URL(request.url, "ws://hub").searchParams.get("since"));
+    socket.on("error", () => {});
+    for (let seq = since + 1; seq <= 600; seq++) socket.send(frame(seq));
+  });
+  const watch = sandbox(t).start(["github-events", `${url}&since=0`]);
+  await watch.until(() => watch.lines.length >= 600);
+  assert.ok(watch.events.every(({ data }, i) => data.seq === i + 1));
 });
 
 test("a URL that is missing or wrong is a usage error that shows no token", async (t) => {

@@ -184,8 +184,8 @@ test("SIGKILL under load loses no acknowledged event, and each is seen once, in 
 test("what cannot be stored is not acknowledged, and reaches no subscriber", async (t) => {
   const box = sandbox(t);
   const limited = ["-c", 'ulimit -f 600; exec "$0" "$@"', CCM];
-  box.start = (args, options) => box.spawn("sh", [...limited, ...args], options);
-  const hub = await startHub(t, { box });
+  const launch = (args, options) => box.spawn("sh", [...limited, ...args], options);
+  const hub = await startHub(t, { box, launch });
   const live = await hub.subscribe();
   let stored = 0;
   while ((await hub.post("ping")).status === 202) stored += 1;

@@ -232,6 +232,19 @@ test("a body of 25 MiB is taken, and a longer one is refused before it is sent",
   await chunked.hears(/^HTTP\/1.1 413/);
 });
 
+test("headers and fields just past their limits are refused or cut", async (t) => {
+  const hub = await startHub(t);
+  const subscriber = await hub.subscribe();
+  const status = async (headers) => (await hub.post("ping", {}, { headers })).status;
+  assert.equal(await status({ "X-GitHub-Event": "e".repeat(65) }), 400);
+  assert.equal(await status({ "X-GitHub-Delivery": "d".repeat(129) }), 400);
+  await assert.rejects(status({ "X-Padding": "p".repeat(8192) }));
+  const long = "x".repeat(1001);
+  await hub.post("issues", { issue: { title: long, html_url: long } });
+  const [{ title, url }] = await subscriber.received(1);
+  assert.deepEqual([title, url], [`${long.slice(1)}…`, undefined]);
+});
+
 test("large bodies together are bounded, and do not keep a usual webhook out", async (t) => {
   const hub = await startHub(t);
   const senders = await Promise.all([1, 2, 3, 4].map(() => connect(t, hub)));

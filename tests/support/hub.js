@@ -74,17 +74,17 @@ class Subscriber {
 export class Hub {
   #sockets = [];
 
-  /** With `ca`, a certificate, it is reached over TLS. */
-  constructor(box, { args = [], env = {}, ca } = {}) {
-    Object.assign(this, { box, args, env: { ...SECRETS, ...env }, ca, port: 0 });
+  /** With `ca`, a certificate, it is reached over TLS. `launch` starts it in another way. */
+  constructor(box, { args = [], env = {}, ca, launch = (...all) => box.start(...all) } = {}) {
+    Object.assign(this, { box, args, env: { ...SECRETS, ...env }, ca, launch, port: 0 });
     this.agent = new (ca ? https : http).Agent({ keepAlive: true, ca });
   }
 
   /** Starts it, on the port that it had before. */
   async start() {
     const args = ["hub", "serve", "--listen", `127.0.0.1:${this.port}`, ...this.args];
-    const hub = (this.process = this.box.start(args, { env: this.env }));
-    this.port = Number((await hub.until(() => hub.stderr.match(/listening on .*:(\d+)\n/)))[1]);
+    const hub = (this.process = await this.launch(args, { env: this.env }));
+    this.port = Number((await hub.until(() => hub.stderr.match(/listens on .*:(\d+)\n/)))[1]);
     this.origin = `${this.ca ? "https://localhost" : "http://127.0.0.1"}:${this.port}`;
     return this;
   }

@@ -48,6 +48,7 @@
 ---@field subprotocol string
 ---@field body_limit integer
 ---@field max_connections integer
+---@field max_files integer becomes the process's limit, by which libwebsockets sizes its tables
 ---@field timeout number for a request's head, for its body, and for a congested socket
 ---Judges an upgrade, and may not wait. It returns nothing, or the arguments of `answer`.
 ---@field admit fun(request: native.WebRequest): integer?, string?, string?

@@ -85,9 +85,7 @@ local function serve(flags)
     rollup = require("hub.rollup").new(quiet, hosts.setting("AI_REVIEWER_PATTERNS")),
   }
   local host = address:find(":") and "[" .. address .. "]" or address
-  say(
-    ("ccm: the hub is listening on http%s://%s:%d"):format(flags.cert and "s" or "", host, hub.port)
-  )
+  say(("ccm: the hub listens on http%s://%s:%d"):format(flags.cert and "s" or "", host, hub.port))
   for _, name in ipairs { "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN" } do
     if hosts.setting(name) then
       require("ccm.tasks").spawn(require("ccm.hub.webhooks").recover, hub.log, hub.ledger:hooks())

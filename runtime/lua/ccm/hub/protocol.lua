@@ -17,13 +17,17 @@ local protocol = { SUBPROTOCOL = "github-relay.v1" }
 
 local MAX_CHANNEL = 200
 
+local second, stamp = -1, "" -- the format of this second's timestamps
+
 ---A new frame, without its `seq`.
 ---@param event string
 ---@param now number
 ---@return hub.Frame
 function protocol.frame(event, now)
-  local second = math.floor(now)
-  local ts = ("%s.%03dZ"):format(os.date("!%Y-%m-%dT%H:%M:%S", second), (now - second) * 1000 // 1)
+  if now // 1 ~= second then
+    second, stamp = now // 1, os.date("!%Y-%m-%dT%H:%M:%S.%%03dZ", math.floor(now)) --[[@as string]]
+  end
+  local ts = stamp:format(now % 1 * 1000 // 1)
   return { v = 1, event = event, ts = ts }
 end
 

@@ -74,6 +74,7 @@ function Hub.open(settings)
     subprotocol = protocol.SUBPROTOCOL,
     body_limit = BODY_LIMIT,
     max_connections = math.min(room, self.max_connections),
+    max_files = files,
     timeout = self.timeout,
     admit = function(request)
       local subscription, status, problem = routes.subscription(self, request)
@@ -204,14 +205,14 @@ end
 
 ---@private
 function Hub:send_rollups()
-  local due = self.rollup.next_due(self.ledger)
-  if not due or due > tasks.now() then
-    self.checked:wait(due and due - tasks.now())
+  local wait = self.rollup:until_next(self.ledger, tasks.now())
+  if wait ~= 0 then
+    self.checked:wait(wait)
     return
   end
   self.log:write(function()
     local now = tasks.now()
-    for _, commit in ipairs(self.rollup.take_due(self.ledger, now)) do
+    for _, commit in ipairs(self.rollup:take_due(self.ledger, now)) do
       local frame = protocol.frame("ci_rollup", now)
       self.rollup:sum_up(self.ledger, commit, frame)
       self.log:append(commit.channel, frame)
@@ -243,6 +244,7 @@ end
 
 ---Serves for ever.
 function Hub:run()
+  collectgarbage("generational") -- nearly all that it allocates goes with the request
   tasks.spawn(self.log.run, self.log)
   tasks.spawn(keep_up, self, self.send_rollups)
   tasks.spawn(keep_up, self, self.prune)

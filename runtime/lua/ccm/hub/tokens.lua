@@ -5,7 +5,6 @@ local digest = require "native.digest"
 local tokens = {}
 
 local URL_SAFE = { ["+"] = "-", ["/"] = "_", ["="] = "" }
-local HEX = ("%02x"):rep(32)
 
 ---@param secret string
 ---@param message string
@@ -43,7 +42,7 @@ end
 ---@param message string
 ---@return string hex
 function tokens.signature(secret, message)
-  return HEX:format(digest.hmac(secret, message):byte(1, -1))
+  return ("%016x%016x%016x%016x"):format((">i8i8i8i8"):unpack(digest.hmac(secret, message)))
 end
 
 ---@param secret string

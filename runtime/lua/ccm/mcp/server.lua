@@ -8,10 +8,10 @@ local stdout = require "native.stdout"
 local MAX_LINE = 1 << 20
 local LAST_ANSWERS = 1 -- seconds that calls get to finish once stdin has closed
 
--- Claude Code registers no channel for a server that agrees to anything newer.
+-- Claude Code registers no channel for a server that agrees to anything newer. 2025-03-26 is left
+-- out since it alone demands batches.
 local NEWEST = "2025-11-25"
-local VERSIONS =
-  { [NEWEST] = true, ["2025-06-18"] = true, ["2025-03-26"] = true, ["2024-11-05"] = true }
+local VERSIONS = { [NEWEST] = true, ["2025-06-18"] = true, ["2024-11-05"] = true }
 
 ---@class mcp.Tool
 ---@field name string
