@@ -49,5 +49,9 @@ int main(int argc, char **argv) {
   if (lua_type(L, -1) == LUA_TSTRING) fprintf(stderr, "ccm: %s\n", lua_tostring(L, -1));
 
   ccm_shutdown_finish();
-  return code;
+#ifdef __SANITIZE_ADDRESS__
+  return code; /* the leak check is an exit handler */
+#else
+  _exit(code); /* the exit handlers of the TLS libraries only free memory, slowly */
+#endif
 }

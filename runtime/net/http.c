@@ -33,6 +33,7 @@ typedef struct {
 } socket_watcher;
 
 static CURLM *multi;
+static CURL *spare; /* a used handle saves its set-up, and remembers TLS sessions */
 static uv_timer_t timer;
 static uint64_t last_timeout; /* on the loop's clock; 0 for never */
 
@@ -107,7 +108,11 @@ static void release(void *object) {
   transfer *self = object;
   ccm_notify(&self->progress);
   if (self->easy != NULL) curl_multi_remove_handle(multi, self->easy);
-  curl_easy_cleanup(self->easy);
+  if (spare == NULL && self->done) {
+    curl_easy_reset(spare = self->easy);
+  } else {
+    curl_easy_cleanup(self->easy);
+  }
   curl_slist_free_all(self->headers);
   ccm_buffer_clear(&self->body);
   free(self);
@@ -239,7 +244,8 @@ static void set_connection(lua_State *L, CURL *easy) {
 static int http_start(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   transfer *self = ccm_handle_new(L, &transfer_type);
-  self->easy = curl_easy_init();
+  self->easy = spare != NULL ? spare : curl_easy_init();
+  spare = NULL;
   if (self->easy == NULL) return luaL_error(L, "not enough memory");
   self->limit = (size_t)number_option(L, "limit");
   self->streaming = lua_getfield(L, 1, "streaming") == LUA_TBOOLEAN && lua_toboolean(L, -1);
