@@ -66,7 +66,7 @@ local function supervise(args)
   ---@param match ccm.Regex[]
   ---@param divert? function
   local function read(pipe, match, divert)
-    local lines <close>, stream = ccm.scan.new(match), filter:stream()
+    local lines <close>, stream = ccm.scan.new(match, filter.repeats), filter:stream()
     repeat
       local bytes = allowance > 0 and pipe:read() or nil
       busy, allowance = busy + 1, allowance - #(bytes or "")

@@ -25,9 +25,13 @@ end
 ---@param key string of its saved state
 local function follow(log, key)
   local saved = copy(ccm.state[key]) or {}
-  local options = { match = log.match, from = saved.position, permit = credentials.permit }
-  local follower <close> = ccm.tail.follow(log.path, options)
   local filter = log_filter.new({ file = log.file }, log.ignore, saved.memory)
+  local follower <close> = ccm.tail.follow(log.path, {
+    match = log.match,
+    repeats = filter.repeats,
+    from = saved.position,
+    permit = credentials.permit,
+  })
   local stream, position, save_at = filter:stream(), nil, math.huge
 
   local function commit()

@@ -2,8 +2,8 @@
 
 local ccm = require "ccm"
 local log_text = require "lib.log_text"
-local new_joiner = require "lib.traces"
 local throttle = require "lib.throttle"
+local traces = require "lib.traces"
 
 local MAX_PATTERNS = 64
 local SECONDS_A_LINE = 0.1 -- for all patterns together
@@ -62,6 +62,7 @@ end
 
 ---@class lib.Filter
 ---@field memory lib.Throttle
+---@field repeats ccm.Repeats for its scanners
 ---@field outbox { name: string, data: table }[]
 ---@field package source table<string, string> the field that each event starts with
 ---@field package ignore ccm.Regex[]
@@ -79,6 +80,7 @@ function log_filter.new(source, ignore, memory)
   local room = math.max(ROOM - #ccm.json.encode(source), 100)
   local self =
     { source = source, ignore = ignore, room = room, outbox = {}, streams = {}, now = ccm.now() }
+  self.repeats = { follows = traces.PART_OF_ONE, tally = {} }
   self.memory = memory or { seen = {} }
   return setmetatable(self, Filter)
 end
@@ -120,6 +122,9 @@ function Filter:judge(record)
   end
   local shape = ccm.scan.shape(identity)
   local verdict, repeats = throttle.judge(self.memory, shape, self.now)
+  if identity == record.text and not record.kind then
+    self.repeats.tally[shape] = self.repeats.tally[shape] or 0
+  end
   if verdict == "send" then
     self:post("log_match", { text = log_text.of(record, self.room), repeats = repeats })
   elseif verdict == "quote" then
@@ -130,6 +135,7 @@ end
 
 ---@package
 function Filter:end_minute()
+  self:collect_tally()
   local held = throttle.end_minute(self.memory)
   if held then
     local errors = log_text.list(held.quotes, self.room - 15)
@@ -144,7 +150,16 @@ function Filter:end_minute()
 end
 
 ---@package
+function Filter:collect_tally()
+  for shape, count in pairs(self.repeats.tally) do
+    throttle.count(self.memory, shape, self.now, count)
+    self.repeats.tally[shape] = nil
+  end
+end
+
+---@package
 function Filter:read_clock()
+  self:collect_tally()
   self.now = ccm.now()
   if self.memory.ends and self.now >= self.memory.ends then
     self:end_minute()
@@ -153,7 +168,7 @@ end
 
 ---@return lib.Stream
 function Filter:stream()
-  local joiner = new_joiner(function(record)
+  local joiner = traces.joiner(function(record)
     self:judge(record)
   end)
   table.insert(self.streams, { joiner = joiner, first = 0, last = 0 })
@@ -179,7 +194,7 @@ end
 ---Takes all that a scanner holds.
 ---@param stream lib.Stream
 ---@param lines ccm.Scanner
----@param divert? fun(line: string, at: integer, pattern: integer): integer? sees each match, and may unmake it
+---@param divert? fun(line: string, at: integer, pattern: integer): integer? may unmake a match
 function Filter:take(stream, lines, divert)
   local joiner, has_ignores = stream.joiner, self.ignore[1] ~= nil
   self:read_clock()
@@ -192,8 +207,9 @@ function Filter:take(stream, lines, divert)
   end
   while true do
     local every = joiner:wants_every_line()
-    local line, at, pattern = lines:next(every)
+    local line, at, pattern, alone = lines:next(every)
     if not line then
+      self:collect_tally()
       return set_due(stream)
     elseif at and divert then
       at = divert(line, at, pattern --[[@as integer]])
@@ -205,6 +221,9 @@ function Filter:take(stream, lines, divert)
       joiner:push(line, at)
     else -- an ignored line too, since it may start a trace whose frames match
       joiner:push_after_gap(line, at, lines)
+    end
+    if alone then
+      joiner:close_if_plain()
     end
   end
 end

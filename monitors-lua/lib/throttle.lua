@@ -44,6 +44,20 @@ local function start_minute(self, now)
   end
 end
 
+---Counts more matches of a shape that has just been judged.
+---@param self lib.Throttle
+---@param shape integer
+---@param now number
+---@param count integer
+function throttle.count(self, shape, now, count)
+  local seen = self.seen[shape]
+  if seen and now < seen.ends then
+    seen.repeats = seen.repeats + count
+  elseif self.count then
+    self.count = self.count + count
+  end
+end
+
 ---What to do with a match: send it, add it to `quotes`, or nothing.
 ---@param self lib.Throttle
 ---@param shape integer

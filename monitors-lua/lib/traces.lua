@@ -4,10 +4,12 @@ local ccm = require "ccm"
 
 -- What `docker compose logs` and `--timestamps` put before each line.
 local PREFIX = [[(?:[\w.-]++ ++\| )?+(?:\d{4}-\d\d-\d\dT[\d:]++\.\d{9}Z )?+]]
+local ORDINARY = [[(?![\d{])]] -- most lines of a log, which are settled by their first byte
 local PHP_PREFIX = [=[(?:\[[^\]]*+\] )?(?:PHP )?]=]
 
 -- The first that fits is the kind of a line.
 local KINDS = {
+  { "python", [[Traceback \(most]] },
   { "blank", [[\s*+$]] },
   { "frame", [[\s++(?:at .*(?:[)\]{]|:\d+)$|File ".*", line \d|\S+\.go:\d)]] },
   { "frame", [[#\d++ (?:.+\(\d+\): |\{main\}|\[internal function\])]] },
@@ -34,7 +36,8 @@ do
   for i, kind in ipairs(KINDS) do
     choices[i] = "(" .. kind[2] .. ")"
   end
-  classifier = ccm.regex.compile("^" .. PREFIX .. "(?:" .. table.concat(choices, "|") .. ")")
+  classifier =
+    ccm.regex.compile("^" .. PREFIX .. ORDINARY .. "(?:" .. table.concat(choices, "|") .. ")")
 end
 
 ---@param line string
@@ -219,8 +222,20 @@ function Joiner:close()
   self.open = nil
 end
 
+---Closes the open record if it is a plain line, since the next line is known not to go on with it.
+function Joiner:close_if_plain()
+  local open = self.open
+  if open and not (open.kind or open.frame or open.awaits or open.message) then
+    self:close()
+  end
+end
+
+local traces = { PART_OF_ONE = classifier }
+
 ---@param finish fun(record: lib.Record) gets each record that matched
 ---@return lib.Joiner
-return function(finish)
+function traces.joiner(finish)
   return setmetatable({ finish = finish }, Joiner)
 end
+
+return traces

@@ -17,6 +17,9 @@ ccm_regex *ccm_regex_check(lua_State *L, int index);
 /* What pcre2_match returns. PCRE2_ERROR_CALLOUT means that the time ran out. */
 int ccm_regex_search(const ccm_regex *regex, const char *text, size_t length, size_t from);
 
+/* A hash that leaves out numbers, ids and times. */
+lua_Integer ccm_shape(const char *text, size_t length);
+
 /* The Lua functions of scan.c and scan_shape.c. */
 int ccm_scan_new(lua_State *L);
 int ccm_scan_shape(lua_State *L);

@@ -20,6 +20,7 @@ enum {
   TURN_NANOSECONDS = 5000000,
   ESCAPE = 27
 };
+enum { REPAIR = 1, TALLY, FOLLOWS, FIRST_PATTERN }; /* the places in a scanner's user value */
 
 typedef struct {
   pcre2_code *code;
@@ -167,18 +168,25 @@ static const char *tidy_line(lua_State *L, const char *start, const char *end, s
   for (; at < end; at++) bits |= (unsigned char)*at;
   if ((bits & 0x8080808080808080U) == 0) return start;
   lua_getiuservalue(L, 1, 1);
-  lua_getfield(L, -1, "repair");
+  lua_rawgeti(L, -1, REPAIR);
   lua_pushlstring(L, start, *length);
   lua_call(L, 1, 1);
   return lua_tolstring(L, -1, length);
 }
 
+/* The scanner's user value must be the second on the stack. */
+static const ccm_regex *regex_at(lua_State *L, int place) {
+  bool is_set = lua_rawgeti(L, 2, place) == LUA_TUSERDATA;
+  const ccm_regex *regex = is_set ? ccm_regex_check(L, -1) : NULL;
+  lua_pop(L, 1);
+  return regex;
+}
+
 /* The number of the first pattern that matches, negative if its search was given up, or 0. */
 static int first_match(lua_State *L, const char *line, size_t length, size_t *from, size_t before) {
-  lua_getiuservalue(L, 1, 1);
-  for (int number = 1; lua_rawgeti(L, -1, number) != LUA_TNIL; number++) {
-    const ccm_regex *regex = ccm_regex_check(L, -1);
-    lua_pop(L, 1);
+  for (int number = 1;; number++) {
+    const ccm_regex *regex = regex_at(L, FIRST_PATTERN + number - 1);
+    if (regex == NULL) return 0;
     int status = ccm_regex_search(regex, line, length, *from);
     if (status == PCRE2_ERROR_NOMATCH) continue;
     if (status < 0) return -number;
@@ -186,15 +194,35 @@ static int first_match(lua_State *L, const char *line, size_t length, size_t *fr
     *from = *pcre2_get_ovector_pointer(regex->found);
     return number;
   }
-  return 0;
 }
 
-/* next(every) -> line, where it matches, which pattern; nil for more bytes; false for a pause */
+/* Whether the line at `at` is known not to go on with the one before it. */
+static bool follows_nothing(lua_State *L, const scanner *self) {
+  const ccm_regex *follows = regex_at(L, FOLLOWS);
+  const char *line = self->bytes + self->at, *end = memchr(line, '\n', self->ready - self->at);
+  if (follows == NULL || end == NULL) return false;
+  return ccm_regex_search(follows, line, (size_t)(end - line), 0) == PCRE2_ERROR_NOMATCH;
+}
+
+/* Counts the line, if its shape is in the tally. */
+static bool counted(lua_State *L, const char *line, size_t length) {
+  lua_Integer shape = ccm_shape(line, length);
+  lua_rawgeti(L, 2, TALLY);
+  if (lua_rawgeti(L, -1, shape) != LUA_TNUMBER) return false;
+  lua_pushinteger(L, lua_tointeger(L, -1) + 1);
+  lua_rawseti(L, -3, shape);
+  return true;
+}
+
+/* next(every) -> line, where it matches, which pattern, whether it stands alone; or nil for more
+ * bytes; or false for a pause */
 static int scanner_next(lua_State *L) {
   scanner *self = ccm_handle_check(L, 1, &scanner_type);
   bool every = lua_toboolean(L, 2);
+  lua_settop(L, 1);
+  lua_getiuservalue(L, 1, 1);
   for (;;) {
-    lua_settop(L, 1);
+    lua_settop(L, 2);
     uint64_t now = uv_hrtime();
     if (self->turn_ends == 0) self->turn_ends = now + TURN_NANOSECONDS;
     if (now > self->turn_ends) {
@@ -217,6 +245,8 @@ static int scanner_next(lua_State *L) {
     size_t before = self->cut && length > OVERLAP ? length - OVERLAP / 2 : length;
     int number = start == candidate ? first_match(L, line, length, &from, before) : 0;
     if (number == 0 && (!every || self->cut)) continue;
+    bool alone = number > 0 && follows_nothing(L, self);
+    if (alone && !every && counted(L, line, length)) continue;
 
     self->back = start, self->back_floor = self->floor, self->floor = self->at;
     self->discarding = self->cut;
@@ -225,7 +255,8 @@ static int scanner_next(lua_State *L) {
     if (number == 0) return 1;
     lua_pushinteger(L, (lua_Integer)from + 1);
     lua_pushinteger(L, number);
-    return 3;
+    lua_pushboolean(L, alone);
+    return 4;
   }
   if (self->cut) {
     self->floor = self->at = self->ready -= OVERLAP;
@@ -270,7 +301,8 @@ static const ccm_type scanner_type = {"scanner",
                                                          {0}},
                                       sizeof(scanner), release};
 
-/* scanner({ repair = function, regex... }, words): with no words, or too many, all lines are tried
+/* scanner({ repair, tally, follows, regex... }, words): with no words, or too many, all lines are
+ * tried
  */
 int ccm_scan_new(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);

@@ -1,5 +1,6 @@
 /* The shape of a line: a hash that leaves out numbers, ids and times, but not error codes. It is in
  * C because a storm of errors asks for millions of them. */
+#include <ctype.h>
 #include <lauxlib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,28 +12,49 @@
 typedef struct {
   const char *text;
   size_t length, digits, digit_runs, capitals, hex_letters;
+  uint64_t letters; /* their hash */
 } token;
 
+enum { UUID_LENGTH = 36 };
+
 static bool is_digit(char c) {
-  return c >= '0' && c <= '9';
+  return (unsigned char)(c - '0') < 10;
 }
 
-static bool is_letter(char c) {
-  return (c | 32) >= 'a' && (c | 32) <= 'z';
+static bool is_alphanumeric(char c) {
+  return is_digit(c) || (unsigned char)((c | 32) - 'a') < 26;
 }
 
-static token read_token(const char *text) {
+static uint64_t mix(uint64_t hash, char byte) {
+  return hash * 129 + (unsigned char)byte;
+}
+
+/* Scrambles after each token, so that the mixing of bytes can be cheap. */
+static uint64_t join(uint64_t hash, uint64_t more) {
+  hash = (hash ^ more) * 0x9E3779B97F4A7C15U;
+  return hash ^ hash >> 29;
+}
+
+static token read_token(const char *text, const char *end) {
   token word = {.text = text};
-  for (char c; is_digit(c = text[word.length]) || is_letter(c); word.length++) {
-    word.digit_runs += is_digit(c) && (word.length == 0 || !is_digit(text[word.length - 1]));
-    word.digits += is_digit(c);
-    word.capitals += c >= 'A' && c <= 'Z';
-    word.hex_letters += (c | 32) >= 'a' && (c | 32) <= 'f';
+  bool after_digit = false;
+  for (; text < end && is_alphanumeric(*text); text++) {
+    bool digit = is_digit(*text);
+    if (digit) {
+      word.digits++;
+      word.digit_runs += !after_digit;
+    } else {
+      word.capitals += *text <= 'Z';
+      word.hex_letters += (*text | 32) <= 'f';
+      word.letters = mix(word.letters, *text);
+    }
+    after_digit = digit;
   }
+  word.length = (size_t)(text - word.text);
   return word;
 }
 
-static bool ends_in(const token *word, const char *lower) {
+static inline bool ends_in(const token *word, const char *lower) {
   size_t length = strlen(lower);
   if (word->length < length) return false;
   const char *end = word->text + word->length - length;
@@ -41,8 +63,12 @@ static bool ends_in(const token *word, const char *lower) {
 }
 
 static bool is_uuid(const char *text, const char *end) {
-  return end - text >= 36 && text[8] == '-' && text[13] == '-' && text[18] == '-' &&
-         text[23] == '-' && strspn(text, "0123456789abcdefABCDEF-") >= 36;
+  if (end - text < UUID_LENGTH) return false;
+  for (int i = 0; i < UUID_LENGTH; i++) {
+    bool dash = i == 8 || i == 13 || i == 18 || i == 23;
+    if (dash ? text[i] != '-' : !isxdigit((unsigned char)text[i])) return false;
+  }
+  return true;
 }
 
 /* As in "status 503", "errno=13", "E0308" and "ORA-00942". */
@@ -54,7 +80,8 @@ static bool is_code(const token *word, const token *last) {
            is_digit(word->text[word->length - 1]) &&
            word->length != 7; /* as long as a short commit id */
   }
-  if (last->length == 0 || word->text - last->text > (ptrdiff_t)last->length + 4) return false;
+  if (last->length < 3 || last->digits > 0 || word->text - last->text > (ptrdiff_t)last->length + 4)
+    return false;
   return ends_in(last, "status") || ends_in(last, "code") || ends_in(last, "errno") ||
          ends_in(last, "signal") || ends_in(last, "http") || ends_in(last, "sqlstate") ||
          (last->length == 3 && memcmp(last->text, "ORA-", 4) == 0);
@@ -71,40 +98,39 @@ static bool is_date(const token *word) {
 
 static bool is_id(const token *word, const token *last) {
   bool is_hex = word->digits + word->hex_letters == word->length;
-  if (word->digits == 0) return (is_hex && word->length >= 8) || is_date(word);
+  if (word->digits == 0) return (is_hex && word->length >= 6) || is_date(word);
   return is_digit(word->text[0]) || (is_hex && word->length >= 4) ||
          (word->digit_runs > 1 && word->length >= 5) || ends_in(last, "id") || ends_in(last, "req");
 }
 
-static uint64_t mix(uint64_t hash, char byte) {
-  return (hash ^ (unsigned char)byte) * 0x100000001B3U; /* FNV-1a */
+lua_Integer ccm_shape(const char *text, size_t length) {
+  uint64_t hash = 1;
+  token last = {0};
+  for (const char *at = text, *end = text + length; at < end;) {
+    if (!is_alphanumeric(*at)) {
+      /* Padding, signs and separators of digits vary with the numbers. */
+      if (*at != ' ' && *at != '.' && *at != ',' && *at != '-') hash = join(hash, (uint8_t)*at);
+      at++;
+      continue;
+    }
+    token word = read_token(at, end);
+    if (word.length == 8 && is_uuid(at, end)) {
+      word.length = UUID_LENGTH;
+    } else if (word.digits > 0 && is_code(&word, &last)) {
+      for (size_t i = 0; i < word.length; i++) hash = join(hash, (uint8_t)at[i]);
+    } else if (!is_id(&word, &last)) {
+      hash = join(hash, word.letters);
+    }
+    at += word.length;
+    last = word;
+  }
+  return (lua_Integer)hash;
 }
 
 /* shape(text) -> integer */
 int ccm_scan_shape(lua_State *L) {
   size_t length;
-  const char *at = luaL_checklstring(L, 1, &length), *end = at + length;
-  uint64_t hash = 0xCBF29CE484222325U;
-  token last = {0};
-  while (at < end) {
-    if (!is_digit(*at) && !is_letter(*at)) {
-      /* Padding, signs and separators of digits vary with the numbers. */
-      if (*at != ' ' && *at != '.' && *at != ',' && *at != '-') hash = mix(hash, *at);
-      at++;
-      continue;
-    }
-    token word = read_token(at);
-    bool whole = word.digits > 0 && is_code(&word, &last);
-    if (word.length == 8 && is_uuid(at, end)) {
-      word.length = 36;
-    } else if (whole || !is_id(&word, &last)) {
-      for (size_t i = 0; i < word.length; i++) {
-        if (whole || !is_digit(at[i])) hash = mix(hash, at[i]);
-      }
-    }
-    at += word.length;
-    last = word;
-  }
-  lua_pushinteger(L, (lua_Integer)hash);
+  const char *text = luaL_checklstring(L, 1, &length);
+  lua_pushinteger(L, ccm_shape(text, length));
   return 1;
 }

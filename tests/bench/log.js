@@ -20,7 +20,9 @@ function megabyte(errorEvery, colour) {
   let text = "";
   for (let i = 1; text.length < 1e6; i++) {
     const time = new Date(1767225600000 + i * 37).toISOString();
-    const id = random(2 ** 30).toString(16);
+    const id = random(2 ** 30)
+      .toString(16)
+      .padStart(8, "0");
     const route = pick("users|orders|search|cart/items|reports/export");
     text +=
       i % errorEvery === 0
@@ -49,9 +51,12 @@ async function burst(name, pattern, { megabytes = 200, errorEvery = 5000, colour
     fs.rmSync(path.join(box.projectDir, "app.log"));
     return used;
   });
-  // The C locale is grep's fastest. With -c it is spared the printing, and still reads all.
+  // The C locale is grep's fastest. It prints to a file, since for /dev/null it would stop early.
   const grep = await medianOf(runs, async () => {
-    const { cpuMs, peakMiB } = await measure(box, which("grep"), ["-Eic", pattern, file]);
+    const out = fs.openSync(path.join(box.tmpDir, "found"), "w");
+    const options = { stdio: ["ignore", out, "pipe"] };
+    const { cpuMs, peakMiB } = await measure(box, which("grep"), ["-Ei", pattern, file], options);
+    fs.closeSync(out);
     return { cpuMs, peakMiB };
   });
   await box.close();

@@ -7,8 +7,8 @@ local test = require "ccm.test"
 ---Plays strings as writes and numbers as pauses. Gives each event's data, with its time.
 local function play(match, steps, ignore)
   local patterns = log_filter.compile({ match = { match }, ignore = { ignore } }, "usage", "--")
-  local filter, lines =
-    log_filter.new({ file = "app.log" }, patterns.ignore), ccm.scan.new(patterns.match)
+  local filter = log_filter.new({ file = "app.log" }, patterns.ignore)
+  local lines = ccm.scan.new(patterns.match, filter.repeats)
   local stream, start, events = filter:stream(), ccm.elapsed(), {}
   local function pause(seconds)
     local ends = ccm.elapsed() + seconds
@@ -240,4 +240,13 @@ test("a search that is given up loses no line", function(t)
   local line = ("a"):rep(60) .. "!"
   t.equal(texts("^(a|aa)+$", { line .. "\n" }), { line })
   t.equal(texts("!", { line .. "\n" }, "^(a|aa)+$"), { line })
+end)
+
+test("a storm of repeats is counted exactly, and hides no trace that starts like them", function(t)
+  local storm = ("10:00 ERROR failed\n"):rep(500)
+  local trace = "java.io.IOException: gone\n\tat A.b(A.java:1)\n"
+  local events = play("error", { storm .. trace .. storm, 61, "11:00 ERROR failed\n" })
+  t.equal(#events, 3)
+  t.contains(events[2].text, "ERROR failed | java.io.IOException: gone")
+  t.equal(events[3].repeats, 998)
 end)

@@ -109,7 +109,7 @@ test("lines that differ only in numbers, ids and times have one shape", function
     ["2026-01-31T09:59:01.5Z took 5ms"] = "2026-02-01T10:00:12.25Z took 1,200.5ms",
     ["Jan 31 9:00 AM web[12]: down"] = "Feb  1 10:00 PM web[345]: down",
     ["job 123e4567-e89b-12d3-a456-426614174000 lost"] = "job FFFFFFFF-ABCD-A123-BEEF-ABCDEFABCDEF lost",
-    ["commit 3f2a9c1 at 0x7ffe"] = "commit a0b1c2d at 0xdead",
+    ["commit 3f2a9c1 at 0x7ffe"] = "commit daddcbf at 0xdead",
     ["req_Zk3jQ9xT failed on worker3"] = "req_abcXYZ7 failed on worker12",
     ["from 10.0.0.1:80"] = "from 192.168.1.20:4433",
   } do
@@ -130,6 +130,6 @@ test("different errors, and different error codes, have different shapes", funct
     ["KeyError: 'face'"] = "KeyError: 'dead'",
     ["échec à"] = "échec é",
   } do
-    assert(ccm.scan.shape(one) ~= ccm.scan.shape(other), one)
+    t.equal(ccm.scan.shape(one) == ccm.scan.shape(other), false, one)
   end
 end)

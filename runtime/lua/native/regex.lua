@@ -9,7 +9,7 @@
 ---@class native.Scanner: native.Handle
 ---@field feed fun(self: native.Scanner, bytes: string)
 ---@field fill fun(self: native.Scanner, descriptor: integer, offset: integer): integer?, string?
----@field next fun(self: native.Scanner, every?: boolean): string|false|nil, integer?, integer?
+---@field next fun(self: native.Scanner, every?: boolean): string|false|nil, integer?, integer?, boolean?
 ---@field earlier fun(self: native.Scanner): string?
 ---@field rest fun(self: native.Scanner): string
 

@@ -19,19 +19,24 @@ local scan = {
 local Scanner = {}
 Scanner.__index = Scanner
 
+---Lets a storm of repeats be counted in C.
+---@class ccm.Repeats
+---@field follows ccm.Regex finds a line that may go on with the one before, which is then not alone
+---@field tally table<integer, integer> a match that is alone and has a shape in here is only counted
+
 ---@param patterns ccm.Regex[]
+---@param repeats? ccm.Repeats
 ---@return ccm.Scanner
-function scan.new(patterns)
-  local compiled, words = { repair = text.repair }, {} ---@type table, string[]?
-  for i, regex in ipairs(patterns) do
+function scan.new(patterns, repeats)
+  local parts =
+    { text.repair, repeats and repeats.tally or {}, repeats and repeats.follows.compiled or false }
+  local words = {} ---@type string[]?
+  for _, regex in ipairs(patterns) do
     local own = required_words(regex)
-    compiled[i], words =
-      regex.compiled, words and own and table.move(own, 1, #own, #words + 1, words)
+    parts[#parts + 1] = regex.compiled
+    words = words and own and table.move(own, 1, #own, #words + 1, words)
   end
-  return setmetatable(
-    { native = native.scanner(compiled, words or {}), patterns = patterns },
-    Scanner
-  )
+  return setmetatable({ native = native.scanner(parts, words or {}), patterns = patterns }, Scanner)
 end
 
 ---Adds bytes. Take lines with `next` until it gives nil, before you add more.
@@ -53,11 +58,12 @@ end
 ---search is given up counts as a match, so that it is not lost.
 ---@param every? boolean give the next line even if it does not match
 ---@return string? line, integer? at the match's first byte, integer? number of the pattern
+---@return boolean? alone
 function Scanner:next(every)
-  local line, at, number = self.native:next(every)
+  local line, at, number, alone = self.native:next(every)
   while line == false do
     tasks.sleep(0)
-    line, at, number = self.native:next(every)
+    line, at, number, alone = self.native:next(every)
   end
   if number and number < 0 then
     number = -number
@@ -69,7 +75,7 @@ function Scanner:next(every)
       )
     end
   end
-  return line, at, number
+  return line, at, number, alone
 end
 
 ---Iterates over what `next` gives.

@@ -23,6 +23,7 @@ local tail = {}
 
 ---@class ccm.TailOptions
 ---@field match ccm.Regex[]
+---@field repeats? ccm.Repeats
 ---@field from? ccm.TailPosition the end of the file by default
 ---@field permit? fun(path: string): string takes the place of ccm.permit.file
 
@@ -117,7 +118,7 @@ end
 ---@return ccm.Part
 function Follower:add(file, real, place)
   local watcher = self:watch(real)
-  local added = part.new(file, scan.new(self.options.match), place)
+  local added = part.new(file, scan.new(self.options.match, self.options.repeats), place)
   added.watcher = watcher
   table.insert(self.parts, added)
   return added
@@ -226,7 +227,7 @@ function Follower:read()
     elseif outcome == "truncated" or self:is_spent(index) then
       self:drop(index, one:place(unfinished))
       if one.due then
-        local last = scan.new(self.options.match)
+        local last = scan.new(self.options.match, self.options.repeats)
         last:feed(unfinished .. "\n")
         return last
       end
