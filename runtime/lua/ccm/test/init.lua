@@ -6,6 +6,7 @@ local fs = require "ccm.fs"
 local http = require "ccm.http"
 local json = require "ccm.json"
 local monitor = require "ccm.monitor"
+local new_folder = require "ccm.test.folder"
 local new_script = require "ccm.test.script"
 local process = require "ccm.process"
 local state = require "ccm.state"
@@ -27,6 +28,7 @@ local START = 1767225600 -- 2026-01-01T00:00:00Z
 ---@class ccm.TestRunOptions
 ---@field within? number|string stop the monitor after this long; 1h by default
 ---@field state? table start from this saved state
+---@field folder? string its current folder, such as t.folder()
 
 ---@param value any
 ---@return string
@@ -61,23 +63,28 @@ local function run_monitor(folder, name, argv, options)
       run.events[count], run.names[count], run.times[count] = event, event.event, since(started)
     end
   end
-  pcall(tasks.timeout, options.within or "1h", function()
-    local ok, result = xpcall(function()
+  local ended = tasks.bell()
+  local _ <close> = tasks.spawn(function()
+    local child = tasks.spawn(function()
       local job = monitor.job(source, argv or {})
-      watch.enter { sink = sink, saved = saved }
+      watch.enter { sink = sink, saved = saved, folder = options.folder }
       return job:run(job:target())
-    end, errors.capture)
+    end)
+    local ok, result = pcall(child.join, child) -- also catches what stops a runaway
     run.code = ok and result or errors.kind(result) == "usage" and 2 or 1
     run.error = not ok and tostring(result) or nil
+    ended:ring()
   end)
+  ended:wait(options.within or "1h")
   run.state, run.elapsed = state.decode(saved), since(started)
   return run
 end
 
 ---What a test gets. Its functions are called with a dot.
 ---@param folder string
+---@param scratch ccm.TestFolder
 ---@return ccm.Test, ccm.Script[]
-local function new_test(folder)
+local function new_test(folder, scratch)
   local web, programs = new_script(), new_script()
   function http.backend(request)
     return web:request(request)
@@ -112,6 +119,13 @@ local function new_test(folder)
 
   ---Sets or removes an environment variable until the test ends.
   t.env = system.setenv
+
+  ---An empty folder, which is removed when the test ends.
+  ---@return string
+  function t.folder()
+    fs.mkdir(scratch.path .. "/files")
+    return scratch.path .. "/files"
+  end
 
   ---Runs a monitor, beside the test file or built in, until it ends or its time is up.
   ---@param name string
@@ -194,11 +208,13 @@ local test = { cases = {} }
 function test.execute(case, path)
   local _ <close> = isolate()
   clock.virtual(START)
-  local t, scripts = new_test((fs.split(path)))
+  local scratch <close> = new_folder()
+  system.setenv("XDG_STATE_HOME", scratch.path .. "/state")
+  local t, scripts = new_test((fs.split(path)), scratch)
   local ok, problem = pcall(tasks.timeout, "87600h", case.body, t)
   for _, script in ipairs(scripts) do
-    if script.unscripted then
-      return errors.new("script", "the test scripts no reply for: %s", script.unscripted)
+    if script.mistake then
+      return script.mistake
     end
   end
   return not ok and problem or nil

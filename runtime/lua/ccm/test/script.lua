@@ -1,5 +1,6 @@
 -- Scripted replies that stand in for the network and for programs while a test runs.
 
+local duration = require "ccm.duration"
 local errors = require "ccm.errors"
 local json = require "ccm.json"
 local tasks = require "ccm.tasks"
@@ -14,7 +15,7 @@ local tasks = require "ccm.tasks"
 
 ---@class ccm.ScriptedResult
 ---@field code? integer 0 by default
----@field stdout? string
+---@field stdout? string|(string|number)[] in a list, a number is a pause in seconds
 ---@field stderr? string
 ---@field json? any stdout to give as JSON
 ---@field delay? number|string until it prints and exits
@@ -23,7 +24,7 @@ local tasks = require "ccm.tasks"
 ---@class ccm.Script
 ---@field calls table[] all that was asked, in order
 ---@field package rules { prefix: string, replies: table, used: integer }[]
----@field unscripted? string the first call that had no reply
+---@field mistake? ccm.Error the first; the test fails even if the monitor catches it
 local Script = {}
 Script.__index = Script
 
@@ -51,12 +52,25 @@ function Script:answer(asked, call)
     end
   end
   if not best then
-    self.unscripted = self.unscripted or asked[1] -- the monitor may catch the error
-    error("the test scripts no reply for: " .. asked[1], 0)
+    self:fail(errors.new("script", "the test scripts no reply for: %s", asked[1]))
   end
   best.used = math.min(best.used + 1, #best.replies)
   local reply = best.replies[best.used]
-  return type(reply) == "function" and reply(call) or reply
+  if type(reply) == "function" then
+    local ok, result = xpcall(reply, errors.capture, call)
+    reply = ok and result or not ok and self:fail(result)
+  end
+  if type(reply) ~= "table" then
+    self:fail(errors.new("script", "the reply for %s must be a table", asked[1]))
+  end
+  return reply
+end
+
+---@private
+---@param problem ccm.Error
+function Script:fail(problem)
+  self.mistake = self.mistake or problem.kind == "script" and problem or nil
+  error(problem)
 end
 
 ---Takes the place of ccm.http.backend.
@@ -85,6 +99,26 @@ end
 
 local function nothing() end
 
+---What a scripted command prints, and when.
+---@param result ccm.ScriptedResult
+---@param joined boolean stderr goes to stdout
+---@return { time: number, text: string }[][] pieces by descriptor, number ends
+local function timetable(result, joined)
+  local time, pieces = tasks.elapsed() + duration.seconds(result.delay or 0), { [0] = {}, {}, {} }
+  local out = result.stdout or result.json ~= nil and json.encode(result.json) or ""
+  for _, step in ipairs(type(out) == "table" and out or { out }) do
+    if type(step) == "number" then
+      time = time + step
+    elseif step ~= "" then
+      table.insert(pieces[1], { time = time, text = step })
+    end
+  end
+  if (result.stderr or "") ~= "" then
+    table.insert(pieces[joined and 1 or 2], { time = time, text = result.stderr })
+  end
+  return pieces, time
+end
+
 ---Takes the place of ccm.process.backend.
 ---@param argv string[]
 ---@param modes native.DescriptorMode[]
@@ -93,30 +127,24 @@ local function nothing() end
 function Script:spawn(argv, modes, _, folder)
   local call = { time = tasks.now(), argv = argv, cwd = folder }
   local result = self:answer({ table.concat(argv, " ") .. " " }, call)
-  local ends = tasks.elapsed() + require("ccm.duration").seconds(result.delay or 0)
+  local pieces, ends = timetable(result, modes[3] == "stdout")
   local function wait()
     tasks.sleep(ends - tasks.elapsed())
     return result.code or 0
   end
-  local function stream(content)
-    local function read()
-      wait()
-      local piece = content ~= "" and content or nil
-      content = ""
-      return piece
-    end
-    local function write(self, bytes)
-      call.input = (call.input or "") .. bytes
-      return self
-    end
-    return { read = read, write = write, close = nothing }
+  local function write(stream, bytes)
+    call.input = (call.input or "") .. bytes
+    return stream
   end
-  local out = result.stdout or result.json ~= nil and json.encode(result.json) or ""
-  local contents =
-    { "", out .. (modes[3] == "stdout" and result.stderr or ""), result.stderr or "" }
   local streams = {}
-  for i = 1, 3 do
-    streams[i - 1] = modes[i] == "pipe" and stream(contents[i]) or nil
+  for descriptor = 0, 2 do
+    local function read()
+      local piece = table.remove(pieces[descriptor], 1) or { time = ends }
+      tasks.sleep(piece.time - tasks.elapsed())
+      return piece.text
+    end
+    local is_pipe = modes[descriptor + 1] == "pipe"
+    streams[descriptor] = is_pipe and { read = read, write = write, close = nothing } or nil
   end
   return { wait = wait, close = nothing }, 0, streams
 end

@@ -1,0 +1,28 @@
+-- A private temporary folder for one test. It exists only once something is put in it.
+
+local fs = require "ccm.fs"
+local system = require "native.system"
+
+---@class ccm.TestFolder
+---@field path string
+local Folder = {}
+
+---@param path string
+local function remove(path)
+  local info = fs.stat(path, true)
+  for _, name in ipairs(info and info.type == "folder" and fs.list(path) or {}) do
+    remove(path .. "/" .. name)
+  end
+  fs.remove(path)
+end
+
+function Folder:__close()
+  remove(self.path)
+end
+
+---@return ccm.TestFolder
+return function()
+  local parent = (os.getenv("TMPDIR") or ""):match("^/.*") or "/tmp"
+  local name = ("ccm-test-%016x"):format((("i8"):unpack(system.random(8))))
+  return setmetatable({ path = fs.real(parent .. "/" .. name) }, Folder)
+end
