@@ -3,16 +3,29 @@
 #include <limits.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
+#include <openssl/params.h>
+
+/* Made once: to find the algorithms takes as long as to hash a usual webhook. */
+static EVP_MAC_CTX *hmac_sha256(void) {
+  static EVP_MAC_CTX *context;
+  if (context != NULL) return context;
+  EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+  context = hmac != NULL ? EVP_MAC_CTX_new(hmac) : NULL;
+  EVP_MAC_free(hmac);
+  OSSL_PARAM hash[] = {OSSL_PARAM_construct_utf8_string("digest", "SHA256", 0), OSSL_PARAM_END};
+  if (context != NULL) EVP_MAC_CTX_set_params(context, hash);
+  return context;
+}
 
 static int digest_hmac(lua_State *L) {
-  size_t key_size, size;
-  const char *key = luaL_checklstring(L, 1, &key_size);
+  size_t key_size, size, length;
+  const unsigned char *key = (const unsigned char *)luaL_checklstring(L, 1, &key_size);
   const unsigned char *message = (const unsigned char *)luaL_checklstring(L, 2, &size);
-  luaL_argcheck(L, key_size <= INT_MAX, 1, "too long");
   unsigned char mac[EVP_MAX_MD_SIZE];
-  unsigned length;
-  if (HMAC(EVP_sha256(), key, (int)key_size, message, size, mac, &length) == NULL) {
+  EVP_MAC_CTX *context = hmac_sha256();
+  if (context == NULL || !EVP_MAC_init(context, key, key_size, NULL) ||
+      !EVP_MAC_update(context, message, size) ||
+      !EVP_MAC_final(context, mac, &length, sizeof mac)) {
     return luaL_error(L, "OpenSSL has no HMAC-SHA256");
   }
   lua_pushlstring(L, (char *)mac, length);

@@ -42,7 +42,10 @@ local function split_address(listen)
     return "127.0.0.1", port --[[@as integer]]
   end
   local found, problem = require("native.web").resolve(host)
-  return found and found[1] or errors.raise("failed", "--listen: %s: %s", host, problem), port --[[@as integer]]
+  if not found then
+    error(errors.new("failed", "--listen: %s: %s", host, problem))
+  end
+  return found[1], port --[[@as integer]]
 end
 
 ---@param flags table

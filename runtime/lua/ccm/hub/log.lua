@@ -100,9 +100,8 @@ function Log:append(channel, frame)
 end
 
 ---Runs `body`, which may not wait, in the next transaction. Returns its result once that is on disk.
----@generic T
----@param body fun(): T
----@return T
+---@param body function
+---@return any
 function Log:write(body)
   local write = { body = body }
   table.insert(self.waiting, write)

@@ -61,6 +61,7 @@ local function auth(hub, request, channel)
   if not token then
     return refusal(401, "send a GitHub token as `Authorization: Bearer TOKEN`")
   end
+  request.body = "" -- of no use, and not to be held while GitHub is asked
   local wait = hub.limit(client_address(request))
   if wait then
     return refusal(429, "too many exchanges of tokens", ("Retry-After: %d\r\n"):format(wait))

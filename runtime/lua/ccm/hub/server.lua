@@ -83,13 +83,14 @@ function Hub.open(settings)
       end
     end,
   }
-  self.listener = listener
-    or errors.raise("failed", "cannot serve on %s port %d: %s", self.address, self.port, port)
-  self.port = port
+  if not listener then
+    error(errors.new("failed", "cannot serve on %s port %d: %s", self.address, self.port, port))
+  end
+  self.listener, self.port = listener, port
   return self
 end
 
----@private
+---@package
 ---@param status integer
 ---@param ... string
 ---@return integer status, string ...
@@ -173,6 +174,7 @@ end
 ---@param request native.WebRequest
 function Hub:answer(exchange, request)
   local _ <close> = exchange
+  local is_large = #request.body > LARGE_BODY
   local ok, status, headers, body = pcall(routes.serve, self, request)
   if not ok then
     say("ccm: cannot serve a request:", status)
@@ -180,7 +182,7 @@ function Hub:answer(exchange, request)
       routes.refusal(503, "the hub could not store or serve this; see its log")
   end
   exchange:answer(self:counted(status, headers, body))
-  if #request.body > LARGE_BODY then
+  if is_large then
     request.body = ""
     collectgarbage() -- or the heap would be left to grow to twice this size
   end
@@ -244,7 +246,6 @@ end
 
 ---Serves for ever.
 function Hub:run()
-  collectgarbage("generational") -- nearly all that it allocates goes with the request
   tasks.spawn(self.log.run, self.log)
   tasks.spawn(keep_up, self, self.send_rollups)
   tasks.spawn(keep_up, self, self.prune)

@@ -8,7 +8,7 @@ local paths = require "ccm.paths"
 local META = { "event", "action", "repo", "number", "state", "seq" }
 local REPLAY_BYTES = 8000
 
----@alias mcp.Notify fun(content: string, meta: table<string, string>)
+---@alias mcp.Notify fun(content: string, meta: table<string, string?>)
 
 local events = {}
 
