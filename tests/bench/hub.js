@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import fs from "node:fs";
 import net from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
@@ -117,16 +118,17 @@ async function firstReplyMs(box, env, ...command) {
   return median(lines.map((line) => (line.split(" ")[1] - line.split(" ")[0]) * 1000));
 }
 
-async function connectedMiB(hub, env) {
+async function connectedMemory(hub, env) {
   const channel = hub.box.start(["channel"], { env });
   channel.child.stdin.write(HANDSHAKE);
   await hub.subscribers(1);
   await hub.post("ping");
   await channel.until(() => channel.lines[1]);
   const { residentMiB } = usage(channel.pid);
+  const status = fs.readFileSync(`/proc/${channel.pid}/status`, "utf8");
   await channel.kill();
   await hub.subscribers(0);
-  return residentMiB;
+  return { residentMiB, privateMiB: status.match(/RssAnon:\s+(\d+)/)[1] / 1024 };
 }
 
 async function webhookToEventMs(hub, github) {
@@ -159,7 +161,7 @@ async function clients() {
     return {
       startMs: await firstReplyMs(box, env, CCM, "channel"),
       floorMs: await firstReplyMs(box, env, which("cat")),
-      residentMiB: await connectedMiB(hub, env),
+      ...(await connectedMemory(hub, env)),
       wakeMs: await medianOf(9, () => webhookToEventMs(hub, github)),
     };
   } finally {
@@ -232,7 +234,7 @@ printTable(
 
 printTable("hub's routes", await routes(), "");
 
-const { startMs, floorMs, residentMiB, wakeMs } = await clients();
+const { startMs, floorMs, residentMiB, privateMiB, wakeMs } = await clients();
 printTable(
   "hub's clients",
   [
@@ -244,6 +246,7 @@ printTable(
       atMost: 1.4,
     },
     { name: "channel: memory when connected", unit: "MiB", figure: residentMiB },
+    { name: "channel: of that, not shared", unit: "MiB", figure: privateMiB },
     { name: "webhook to `check_failed`", unit: "ms", figure: wakeMs, atMost: 200 },
   ],
   "cat",
