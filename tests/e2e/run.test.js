@@ -39,6 +39,11 @@ test("one huge allocation names the memory limit, also inside pcall", async (t) 
   }
 });
 
+test("a script with a curly quote is refused with the cause", async (t) => {
+  const box = sandbox(t);
+  assert.match((await box.run([script(box, "print(“a”)")])).stderr, /script\.lua:3: .*curly quote/);
+});
+
 test("a bare name is the user's, then a built-in, and only then the current folder's", async (t) => {
   const box = sandbox(t);
   script(box, `ccm.emit("cloned")`, "pr-ci.lua");
