@@ -33,9 +33,8 @@ for (const [, first, choices] of (await output(CCM, ["--help"])).matchAll(
   else names.push(first, ...words);
 }
 for (const name of names) {
-  const help = await box.run([...name.split(" "), "--help"]);
-  if (help.code !== 0) continue;
-  flags.set(name, help.stdout.match(/(?<=^ {2}(?:-\w, | {4}))--[\w-]+/gm) ?? ["--help"]);
+  const help = await output(CCM, [...name.split(" "), "--help"]);
+  flags.set(name, help.match(/(?<=^ {2}(?:-\w, | {4}))--[\w-]+/gm) ?? ["--help"]);
 }
 box.write(path.join(box.configDir, "ccm/monitors/prod.lua"), "error('never run')");
 after(() => box.close());

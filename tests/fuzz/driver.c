@@ -28,7 +28,7 @@ static int argument_count;
 __attribute__((no_sanitize("address", "undefined", "coverage"))) static void count_line(
     lua_State *L, lua_Debug *where) {
   lua_getinfo(L, "S", where);
-  /* No address goes into it, so that a seed gives the same run again. */
+  /* No address goes into it, so that an edge is the same in every run. */
   uint32_t line = (uint32_t)where->srclen * 7919 + (uint32_t)where->linedefined * 104729;
   line = (line + (uint32_t)where->currentline) * 2654435761U >> 16;
   uint8_t *edge = &edges[(line ^ previous_line) % EDGES];

@@ -14,7 +14,7 @@ return {
     if not address then
       return
     end
-    assert(not address:name():find("[?&]token="), "its name holds the token")
+    t.equal(Address.parse(address:name()).token, nil, "its name holds the token")
     t.equal(Address.parse(address:name()):name(), address:name())
     local origin = http.origin("http://" .. address.authority .. "/")
     local host = origin and origin:match("//(.*):")

@@ -3,10 +3,23 @@
 local json = require "ccm.json"
 local payload = require "ccm.hub.payload"
 local rollup = require "hub.rollup"
-local summarize = require "hub.summary"
+local summary = require "hub.summary"
 local support = require "support"
 
 local EVENTS = { "check_run", "status", "workflow_run", "pull_request", "issue_comment", "push" }
+
+local PATHS = {}
+for _, event in ipairs(EVENTS) do
+  local more = rollup.paths(event)
+  PATHS[event] =
+    table.move(more, 1, #more, #summary.paths(event) + 1, { table.unpack(summary.paths(event)) })
+end
+
+local function frame_of(event, object)
+  local frame = { event = event }
+  summary.fill(frame, object)
+  return frame, rollup.report(frame, object)
+end
 
 local function as_form(text)
   return "a=%&payload="
@@ -31,15 +44,24 @@ return {
     "user": "conclusion": "updated_at": "base": "repo":]],
   check = function(t, input)
     t.equal(payload.from_form(as_form(input)), input, "a form does not give back what was put in")
-    local object, problem = payload.decode(input)
-    assert((type(object) == "table") ~= (type(problem) == "string"), "it needs one of the two")
-    for _, event in ipairs(object and EVENTS or {}) do
-      local frame = { event = event }
-      summarize(frame, object)
-      rollup.report(frame, object)
-      for field, value in pairs(support.json_line(json.encode(frame))) do
+    local is_json, whole = pcall(json.decode, input)
+    for event, paths in pairs(PATHS) do
+      local object, problem = payload.decode(input, paths)
+      assert((type(object) == "table") ~= (type(problem) == "string"), "it needs one of the two")
+      for field, value in
+        pairs(object and support.json_line(json.encode((frame_of(event, object)))) or {})
+      do
         local kind = field == "number" and "number" or field == "trusted" and "boolean" or "string"
         t.equal(type(value), kind, field)
+      end
+      local plain = is_json and json.encode(whole) -- without a repeated key, on which parsers differ
+      if plain and plain:find("^{") then
+        local picked = assert(payload.decode(plain, paths))
+        t.equal(
+          (frame_of(event, picked)),
+          (frame_of(event, json.decode(plain))),
+          "picking changes it"
+        )
       end
     end
   end,

@@ -20,7 +20,7 @@ local function with_folders(root, names)
 end
 
 ---The plugins that the change touches. A file belongs to the innermost one.
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param changed string[]
 ---@return ccm.Plugin[]
 local function touched_plugins(report, changed)
@@ -71,7 +71,7 @@ local function readme_rows(root)
   return path, names
 end
 
----@param report ccm.Report after the marketplace was checked
+---@param report ccm.PluginReport after the marketplace was checked
 ---@param diff ccm.Diff
 return function(report, diff)
   local before, changed =

@@ -80,7 +80,7 @@ function files.walk(folder, visit)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param path string
 ---@return string?
 function files.read(report, path)
@@ -111,7 +111,7 @@ local function raw_control(content)
 end
 
 ---The value in a JSON file, or nil after reporting why there is none.
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param path string
 ---@return any value, string? content
 function files.read_json(report, path)

@@ -32,7 +32,7 @@ local function folder_of(place, entry, base)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@return table<string, table>? entries by folder; nil if the catalogue cannot be read
 local function read_entries(report)
   local path = report.root .. "/" .. marketplace.CATALOGUE
@@ -60,7 +60,7 @@ local function read_entries(report)
   return entries
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 function marketplace.check(report)
   local entries, folders = read_entries(report), {}
   for folder in pairs(entries or {}) do

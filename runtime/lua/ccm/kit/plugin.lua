@@ -34,7 +34,7 @@ function plugin.is_template(folder)
   return folder:find("/_template$") ~= nil
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param self ccm.Plugin
 ---@param entry? table in a marketplace
 ---@return table manifest
@@ -68,7 +68,7 @@ local function check_manifest(report, self, entry)
   return manifest
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param folder string
 local function check_files(report, folder)
   local has_readme = false
@@ -89,7 +89,7 @@ local function check_files(report, folder)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param self ccm.Plugin
 ---@param kind "monitors"|"hooks"
 ---@param declared any[] in the manifest: the names of files, or what such a file holds
@@ -126,7 +126,7 @@ local function check_part(report, self, kind, declared)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param folder string real
 ---@param entry? table in a marketplace
 function plugin.check(report, folder, entry)

@@ -16,7 +16,7 @@ local LONGEST_MESSAGE = 400
 
 ---A file, or a line of one, about which there may be something to say.
 ---@class ccm.Place
----@field report ccm.Report
+---@field report ccm.PluginReport
 ---@field file string
 ---@field line? integer
 ---@field subject? string what in the file is meant, such as `monitor "build"`
@@ -58,7 +58,7 @@ function Place:about(subject)
   return setmetatable({ report = self.report, file = self.file, subject = subject }, Place)
 end
 
----@class ccm.Report
+---@class ccm.PluginReport
 ---@field root string the real path of the checked folder
 ---@field findings ccm.Finding[]
 ---@field seen table<string, true>
@@ -128,7 +128,7 @@ function Report:text(folder)
 end
 
 ---@param folder string
----@return ccm.Report
+---@return ccm.PluginReport
 return function(folder)
   local report = { root = fs.real(folder), findings = json.list(), seen = {}, plugins = {} }
   return setmetatable(report, Report)

@@ -57,7 +57,7 @@ local function is_prose(line, kind)
   return kind == "md" or (is_comment or line.file:find("%f[^/\0]LICENSE$")) ~= nil
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param line ccm.AddedLine
 local function review(report, line)
   local path, kind = report.root .. "/" .. line.file, line.file:lower():match("%.(%w+)$")
@@ -75,7 +75,7 @@ local function review(report, line)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param added ccm.AddedLine[]
 return function(report, added)
   for _, line in ipairs(added) do

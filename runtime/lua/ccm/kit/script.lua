@@ -21,7 +21,7 @@ function script.personal_path(text)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param path string
 function script.check_lua(report, path)
   local source = files.read(report, path)
@@ -48,7 +48,7 @@ local function check_shebang(place, content)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.PluginReport
 ---@param path string of a regular file
 function script.check(report, path)
   if fs.stat(path).mode & OWNER_MAY_RUN == 0 then
