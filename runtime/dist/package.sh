@@ -24,8 +24,8 @@ stage_tree() {
   runtime/dist/tree.sh install "$1" "$build" >/dev/null
   strip -x "$1/bin/ccm" "$1"/lib/ccm/native/*.so
   [ -f /etc/debian_version ] || return 0
-  mkdir -p "$stage/debian"
-  : >"$stage/debian/control" # dpkg-shlibdeps wants one
+  mkdir -p "$stage/debian" "$stage/DEBIAN" # dpkg-shlibdeps looks for both
+  : >"$stage/debian/control"
   libraries=$(cd "$stage" && dpkg-shlibdeps -O --warnings=0 "$1/bin/ccm" "$1"/lib/ccm/native/*.so)
   # No ELF header names what Lua and libwebsockets load. That lua-cjson is the first for Lua 5.4.
   loaded="lua-cjson (>= 2.1.0+dfsg-2.2), libwebsockets-evlib-uv"

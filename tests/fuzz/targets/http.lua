@@ -66,6 +66,7 @@ return {
       subprotocol = "github-relay.v1",
       body_limit = 200,
       max_connections = 10,
+      max_files = 1024,
       timeout = 30,
       admit = admit,
     }
