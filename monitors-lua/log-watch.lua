@@ -36,7 +36,8 @@ local function follow(log, key)
 
   local function commit()
     -- While a match waits for the rest of its trace, the saved position stays before it.
-    position, save_at = stream.due and position or follower:position(), math.huge
+    position = stream.due and position or follower:position()
+    save_at = stream.due and ccm.elapsed() + 1 or math.huge
     ccm.commit(function()
       ccm.state[key] = copy { position = position, memory = filter.memory }
       filter:emit()

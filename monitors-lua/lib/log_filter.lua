@@ -89,8 +89,9 @@ end
 ---@param name string
 ---@param data table
 function Filter:post(name, data)
-  local key, value = next(self.source)
-  data[key] = value
+  for key, value in pairs(self.source) do
+    data[key] = value
+  end
   table.insert(self.outbox, { name = name, data = data })
 end
 

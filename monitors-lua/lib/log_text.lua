@@ -15,7 +15,7 @@ local function presentable(raw)
 end
 
 ---@param line lib.Line
----@return lib.Line
+---@return { text: string, at: integer }
 local function masked(line)
   local at = line.at or 1
   local start = math.max(1, at - CONTEXT)

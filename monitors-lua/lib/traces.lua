@@ -20,7 +20,7 @@ local KINDS = {
   { "cause", [[\s*+(?:Caused by: |Suppressed: |\[cause\]: |Next [\w\\]++: )]] },
   { "chain", [[During handling of the above exception|The above exception was the direct]] },
   { "goroutine", [[goroutine \d++ .*\]:$]] },
-  { "call", [[created by \S|[\w./-]++\S*\(.*\)$]] },
+  { "call", [[created by \S|[\w./-]++(?=\S*\().*\)$]] },
   { "indented", [[\s]] },
   { "exception", [[panic: |fatal error: |Exception in thread "]] },
   { "exception", [[(?:Uncaught )?[\w.$\\]++(?<=Error|Exception|Throwable)(?::| \[|$)]] },
@@ -30,15 +30,18 @@ local INNER =
 local LONGEST_MESSAGE = 10 -- lines between an exception and its first frame
 local CLASSIFIED_BYTES = 2000
 
-local classifier
-do
+---@param opener string of each kind's group
+---@return ccm.Regex
+local function any_kind(opener)
   local choices = {}
   for i, kind in ipairs(KINDS) do
-    choices[i] = "(" .. kind[2] .. ")"
+    choices[i] = opener .. kind[2] .. ")"
   end
-  classifier =
-    ccm.regex.compile("^" .. PREFIX .. ORDINARY .. "(?:" .. table.concat(choices, "|") .. ")")
+  return ccm.regex.compile("^" .. PREFIX .. ORDINARY .. "(?:" .. table.concat(choices, "|") .. ")")
 end
+
+-- Captures slow each step of a search, and most lines are of no kind.
+local PART_OF_ONE, CLASSIFIER = any_kind("(?:"), any_kind("(")
 
 ---@param line string
 ---@return string? kind
@@ -47,8 +50,8 @@ local function kind_of(line)
     return "python"
   end
   line = #line > CLASSIFIED_BYTES and line:sub(1, CLASSIFIED_BYTES) or line
-  if classifier:find(line) then
-    for i, group in ipairs { classifier:match(line) } do
+  if PART_OF_ONE:find(line) then
+    for i, group in ipairs { CLASSIFIER:match(line) } do
       if group then
         return KINDS[i][1]
       end
@@ -92,7 +95,12 @@ end
 ---@return boolean
 local function extend(record, kind, line, at)
   local awaits = record.awaits
-  if kind == "frame" then
+  if record.kind == "python" and line:find("  [|+]") and record.text:find("Exception Group") then
+    record.awaits = nil
+    if line:find("  | [%w_.]+: ") then
+      set_message(record, line, at)
+    end
+  elseif kind == "frame" then
     if awaits == "python" or not record.frame or at and not record.frame.at then
       record.frame = { text = line, at = at }
     end
@@ -105,6 +113,8 @@ local function extend(record, kind, line, at)
       set_message(record, line, at)
       record.awaits = nil
     end
+  elseif kind == "exception" and awaits == "source" and record.text:find("%f[%a]throw ") then
+    record.text, record.at, record.kind, record.awaits, record.is_new = line, at, kind, nil, true
   elseif kind == "cause" or kind == "exception" and awaits == "source" then
     set_message(record, line, at)
     record.awaits = nil
@@ -204,7 +214,7 @@ end
 function Joiner:report()
   local open = self.open
   local lead = open and open.lead
-  if lead and not open.frame and open.kind ~= "python" then
+  if open and lead and not open.frame and open.kind ~= "python" then
     if lead.is_new then
       lead.is_new = false
       self.finish(lead)
@@ -230,7 +240,7 @@ function Joiner:close_if_plain()
   end
 end
 
-local traces = { PART_OF_ONE = classifier }
+local traces = { PART_OF_ONE = PART_OF_ONE }
 
 ---@param finish fun(record: lib.Record) gets each record that matched
 ---@return lib.Joiner

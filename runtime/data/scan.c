@@ -23,7 +23,7 @@ enum {
 enum { REPAIR = 1, TALLY, FOLLOWS, FIRST_PATTERN }; /* the places in a scanner's user value */
 
 typedef struct {
-  pcre2_code *code;
+  ccm_regex regex;
   size_t next; /* where it occurs next; 0 if that is not known */
 } word;
 
@@ -148,8 +148,7 @@ static size_t next_candidate(scanner *self) {
   size_t first = self->word_count > 0 ? self->ready + 1 : self->at + 1;
   for (word *one = self->words; one < self->words + self->word_count; one++) {
     if (one->next <= self->at) { /* `next` counts from 1 */
-      int status = pcre2_match(one->code, (PCRE2_SPTR)self->bytes, self->ready, self->at, 0,
-                               self->found, NULL);
+      int status = ccm_regex_search(&one->regex, self->bytes, self->ready, self->at);
       one->next = 1 + (status >= 0 ? *pcre2_get_ovector_pointer(self->found) : self->ready);
     }
     if (one->next < first) first = one->next;
@@ -286,7 +285,7 @@ static int scanner_rest(lua_State *L) {
 
 static void release(void *object) {
   scanner *self = object;
-  for (int i = 0; i < self->word_count; i++) pcre2_code_free(self->words[i].code);
+  for (int i = 0; i < self->word_count; i++) pcre2_code_free(self->words[i].regex.code);
   pcre2_match_data_free(self->found);
   free(self->bytes);
   free(self);
@@ -322,7 +321,7 @@ int ccm_scan_new(lua_State *L) {
                                      &error, &offset, NULL);
     if (code == NULL) return luaL_error(L, "not enough memory");
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    self->words[self->word_count++].code = code;
+    self->words[self->word_count++].regex = (ccm_regex){.code = code, .found = self->found};
     lua_pop(L, 1);
   }
   return 1;

@@ -208,6 +208,7 @@ test("what cannot be watched is refused with the cause", async (t) => {
     [config("b.json", entry({})), 1, /entry 1 \(app.log\) has no pattern/],
     [config("c.json", entry({ matches: [] })), 1, /unknown key "matches"/],
     [config("d.json", entry({ match: ["\bx"] })), 1, /backspace/],
+    [config("f.json", Buffer.from("\ufeff{}", "utf16le")), 1, /UTF-16/],
     [config("e.json", " ".repeat(2 ** 20 + 1)), 1, /limit of 1 MiB/],
   ]) {
     const run = await box.run(["log-watch", ...args]);

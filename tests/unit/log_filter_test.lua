@@ -60,6 +60,18 @@ app.Broken: no port is set
     "no port is set",
     { "error", "traceback", "main\\.py" },
   },
+  ["python group"] = {
+    [[
+  + Exception Group Traceback (most recent call last):
+  |   File "/app/main.py", line 1, in <module>
+  | ExceptionGroup: many (1 sub-exception)
+  +-+---------------- 1 ----------------
+    | ValueError: no port is set
+    +------------------------------------
+]],
+    "no port is set",
+    { "error", "traceback" },
+  },
   java = {
     [[
 2026-01-01 10:00:00 ERROR [main] request failed

@@ -25,6 +25,13 @@ local SHAPES = {
   { "eyJ", "%f[%w_-]eyJ[%w_-]+%.[%w_-]+%.[%w_-]*", 24 },
 }
 
+-- Secrets that follow something telling: a plain hint, the shape, and what it becomes.
+local AFTER_A_LEAD = {
+  { "://", "(://[^%s/:@]*:)[^%s/]+@", "%1" .. HIDDEN .. "@" },
+  { " -u ", "( %-u ['\"]?[%a_][%w_.@-]*:)[^%s'\"]+", "%1" .. HIDDEN }, -- as curl takes it
+  { "earer ", "(%f[%w][Bb]earer +)" .. ("[%w._~+/=-]"):rep(16) .. "+", "%1" .. HIDDEN },
+}
+
 -- A value is secret if its name ends in one of these, whatever the case and the separators.
 local NAME_ENDINGS = {
   "password",
@@ -50,6 +57,9 @@ local NAME_ENDINGS = {
 }
 -- These are too short to count at the end of a longer word, such as "bypass".
 local LAST_WORDS = { pass = true, sig = true, auth = true }
+-- Each of those names holds one of these, so most text need not be read word by word.
+local NAME_HINTS =
+  { "pass", "pwd", "secret", "token", "key", "auth", "cookie", "credential", "sig" }
 
 ---@type table<string, string> each secret that this process holds, and a pattern for it
 local held = {}
@@ -178,12 +188,18 @@ function mask.secrets(text)
   if text:find("PRIVATE KEY", 1, true) then
     text = without_private_keys(text)
   end
-  text = text:gsub("(://[^%s/:@]*:)[^%s/]+@", "%1" .. HIDDEN .. "@")
-  text = text:gsub("( %-u ['\"]?[%a_][%w_.@-]*:)[^%s'\"]+", "%1" .. HIDDEN) -- as curl takes it
-  text = text:gsub("(%f[%w][Bb]earer +)([%w._~+/=-]+)", function(scheme, token)
-    return #token >= 16 and scheme .. HIDDEN or nil
-  end)
-  return without_named_values(text)
+  for _, rule in ipairs(AFTER_A_LEAD) do
+    if text:find(rule[1], 1, true) then
+      text = text:gsub(rule[2], rule[3])
+    end
+  end
+  local lower = text:lower()
+  for _, hint in ipairs(NAME_HINTS) do
+    if lower:find(hint, 1, true) then
+      return without_named_values(text)
+    end
+  end
+  return text
 end
 
 ---The same for a value that stands under `key` in a table.

@@ -11,7 +11,7 @@ text.repair = native.repair
 ---@param raw string
 ---@return string
 function text.clean(raw)
-  if raw:find("[\0-\8\11-\31\127]") then
+  if select(2, raw:find("^[ -~\n\t\128-\255]*")) < #raw then -- far quicker than a search
     raw = raw
       :gsub("\27%[[0-?]*[ -/]*[@-~]", "")
       :gsub("\27%][^\7\27\n]*[\7\27]\\?", "")

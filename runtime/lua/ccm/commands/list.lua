@@ -42,7 +42,8 @@ local function describe(source)
   local listed = { name = source.name, path = source.path }
   local ok, content = pcall(fs.read, source.path)
   local problem = not ok and tostring(content) or select(2, loadfile(source.path, "t"))
-  local start = not problem and content:find("%f[%w_]monitor%s*[{(]")
+  content = not problem and content or ""
+  local start = content:find("%f[%w_]monitor%s*[{(]")
   listed.error = problem and text.fold(text.clean(problem))
   listed.summary = start and summary_in(content:sub(start)) or nil
   return (problem or start) and listed or nil

@@ -57,7 +57,9 @@ end
 ---The next whole line that matches, without colour codes and as valid UTF-8. A line on which a
 ---search is given up counts as a match, so that it is not lost.
 ---@param every? boolean give the next line even if it does not match
----@return string? line, integer? at the match's first byte, integer? number of the pattern
+---@return string? line
+---@return integer? at the match's first byte
+---@return integer? number of the pattern
 ---@return boolean? alone
 function Scanner:next(every)
   local line, at, number, alone = self.native:next(every)
@@ -82,7 +84,8 @@ end
 ---@return fun(): string?, integer?, integer?
 function Scanner:matches()
   return function()
-    return self:next()
+    local line, at, number = self:next()
+    return line, at, number
   end
 end
 

@@ -3,6 +3,7 @@
 local errors = require "ccm.errors"
 local fs = require "ccm.fs"
 local native = require "native.tail"
+local new_alarm = require "ccm.tail.alarm"
 local part = require "ccm.tail.part"
 local permit = require "ccm.permit"
 local rotated = require "ccm.tail.rotated"
@@ -34,9 +35,10 @@ local tail = {}
 ---@field package places ccm.Place[] of files that are not open
 ---@field package parts ccm.Part[] the open files, oldest first
 ---@field package current? ccm.Part the one that has the name
----@field package folders table<string, native.Watcher|false>
----@field package bell ccm.Bell
+---@field package was_current? ccm.Part before the last look
+---@field package alarm ccm.Alarm
 ---@field package looked number
+---@field package modified? number of the file, at that look
 ---@field package must_look boolean
 ---@field package denied? number since when the file could not be opened
 local Follower = {}
@@ -77,47 +79,12 @@ function tail.head(path, limit, permit_file)
 end
 
 ---@package
----@param path string
----@param only_names? boolean
----@return native.Watcher?
-function Follower:watch(path, only_names)
-  local watcher = native.watch(path, only_names)
-  if watcher then
-    tasks.spawn(function()
-      while watcher:wait() do
-        self.bell:ring()
-      end
-    end)
-  end
-  return watcher
-end
-
----Watches the folders in which the name may appear or change, or the nearest that exist.
----@package
-function Follower:watch_folders()
-  local old, folders = self.folders, {}
-  for _, path in ipairs { self.path, fs.real(self.path) } do
-    local info
-    repeat
-      path = fs.split(path)
-      info = fs.stat(path)
-    until info or path == "/"
-    local key = info and info.device .. ":" .. info.inode or ""
-    folders[key], old[key] = folders[key] or old[key] or self:watch(path, true) or false, nil
-  end
-  for _, watcher in pairs(old) do
-    local _ <close> = watcher
-  end
-  self.folders = folders
-end
-
----@package
 ---@param file native.File
 ---@param real string
 ---@param place table
 ---@return ccm.Part
 function Follower:add(file, real, place)
-  local watcher = self:watch(real)
+  local watcher = self.alarm:watch(real)
   local added = part.new(file, scan.new(self.options.match, self.options.repeats), place)
   added.watcher = watcher
   table.insert(self.parts, added)
@@ -136,6 +103,9 @@ function Follower:drop(index, place)
   end
   if dropped == self.current then
     self.current, self.must_look = nil, true
+  elseif dropped == self.was_current then -- it was truncated and then renamed, between two looks
+    self.was_current = nil
+    self:open_rotated(false)
   end
 end
 
@@ -174,10 +144,14 @@ end
 ---@package
 ---@param beginning? "fresh"|"resumed"
 function Follower:look(beginning)
-  self.must_look, self.looked = false, tasks.elapsed()
-  self:watch_folders()
-  local info = fs.stat(self.path)
+  self.must_look, self.looked, self.was_current = false, tasks.elapsed(), self.current
+  self.alarm:watch_folders_of(self.path)
+  local info, modified = fs.stat(self.path), self.modified
+  self.modified = info and info.modified
   if not beginning and self.current and info and info.inode == self.current.inode then
+    if self.current.offset == 0 and self.modified ~= modified then
+      self:open_rotated(false) -- with nothing read, a truncation leaves no sign but its copy
+    end
     return
   end
   self.current = info and self:part_of(info.inode)
@@ -239,15 +213,12 @@ end
 ---Waits until there may be something to read.
 ---@param seconds? number at most this long
 function Follower:wait(seconds)
-  local now, is_blind = tasks.elapsed(), self.denied ~= nil
+  local now, is_blind = tasks.elapsed(), self.denied ~= nil or self.alarm.is_deaf
   seconds = seconds or math.huge
   for _, one in ipairs(self.parts) do
     seconds, is_blind = math.min(seconds, (one.due or math.huge) - now), is_blind or not one.watcher
   end
-  for _, watcher in pairs(self.folders) do
-    is_blind = is_blind or not watcher
-  end
-  if self.bell:wait(math.min(seconds, is_blind and BLIND_CHECK or CHECK)) then
+  if self.alarm.bell:wait(math.min(seconds, is_blind and BLIND_CHECK or CHECK)) then
     tasks.sleep(self.looked + BREATH - tasks.elapsed())
   end
   self.must_look = true
@@ -283,14 +254,11 @@ function Follower:position()
 end
 
 function Follower:close()
-  for _, held in ipairs { self.parts, self.folders } do
-    for _, one in pairs(held) do
-      if one then
-        one:close()
-      end
-    end
+  self.alarm:close()
+  for _, one in ipairs(self.parts) do
+    one:close()
   end
-  self.parts, self.folders = {}, {}
+  self.parts = {}
 end
 Follower.__close = Follower.close
 
@@ -306,8 +274,7 @@ function tail.follow(path, options)
     since = from.since,
     places = table.move(from.places, 1, #from.places, 1, {}),
     parts = {},
-    folders = {},
-    bell = tasks.bell(),
+    alarm = new_alarm(),
   }, Follower)
   local ok, problem = pcall(self.look, self, options.from and "resumed" or "fresh")
   if not ok then

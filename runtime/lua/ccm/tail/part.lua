@@ -23,7 +23,7 @@ local PATIENCE = 5 -- seconds to wait for the end of a line
 ---@field watcher? native.Watcher
 ---@field active number when it last grew
 ---@field due? number when its unfinished line will be given out
----@field package offset integer
+---@field offset integer
 ---@field package head string
 ---@field package behind string
 ---@field package shown_at? integer the offset at which its unfinished line was given out

@@ -86,6 +86,7 @@ end
 ---@return ccm.Test, ccm.Script[]
 local function new_test(folder, scratch)
   local web, programs = new_script(), new_script()
+  ---@diagnostic disable-next-line: duplicate-set-field
   function http.backend(request)
     return web:request(request)
   end

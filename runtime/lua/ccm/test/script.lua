@@ -102,7 +102,8 @@ local function nothing() end
 ---What a scripted command prints, and when.
 ---@param result ccm.ScriptedResult
 ---@param joined boolean stderr goes to stdout
----@return { time: number, text: string }[][] pieces by descriptor, number ends
+---@return { time: number, text: string }[][] pieces by descriptor
+---@return number ends
 local function timetable(result, joined)
   local time, pieces = tasks.elapsed() + duration.seconds(result.delay or 0), { [0] = {}, {}, {} }
   local out = result.stdout or result.json ~= nil and json.encode(result.json) or ""

@@ -1,0 +1,97 @@
+local ccm = require "ccm"
+local test = require "ccm.test"
+
+local ALL = { ccm.regex.compile "line" }
+
+local function append(path, text)
+  local file <close> = assert(io.open(path, "ab"))
+  file:write(text)
+end
+
+test("every line is read once, through any mix of rotations, copies and restarts", function(t)
+  for seed = 1, 200 do
+    math.randomseed(seed)
+    local path = ("%s/%d/app.log"):format(t.folder(), seed)
+    ccm.fs.mkdir((ccm.fs.split(path)))
+    append(path, "line 0\n")
+    local follower, written, times =
+      ccm.tail.follow(path, { match = ALL, permit = ccm.fs.real }), 0, {}
+    local unseen_rotations = 0
+
+    local function write(target)
+      written = written + 1
+      append(target, ("line %d %s\n"):format(written, ("x"):rep(math.random(0, 3) ^ 7)))
+    end
+    local function read()
+      unseen_rotations = 0
+      follower:wait(0)
+      for lines in follower.read, follower do
+        for line in lines:matches() do
+          local number = tonumber(line:match("%d+"))
+          times[number] = (times[number] or 0) + 1
+        end
+      end
+    end
+    local function rotate(by_copy)
+      unseen_rotations = unseen_rotations + 1
+      for i = 4, 1, -1 do
+        os.rename(path .. "." .. i, path .. "." .. i + 1)
+      end
+      if by_copy then
+        append(path .. ".1", ccm.fs.read(path))
+      else
+        os.rename(path, path .. ".1")
+      end
+      assert(io.open(path, "w")):close()
+    end
+
+    for _ = 1, 40 do
+      local step = math.random(10)
+      if step <= 4 then
+        write(path)
+      elseif step <= 6 or unseen_rotations == 4 then
+        read()
+      elseif step <= 9 then
+        rotate(step == 9)
+        local _ = step == 8 and write(path .. ".1")
+      else
+        local from = follower:position()
+        follower:close()
+        follower = ccm.tail.follow(path, { match = ALL, permit = ccm.fs.real, from = from })
+      end
+    end
+    read()
+    follower:close()
+    for number = 0, written do
+      t.equal(times[number], number > 0 and 1 or nil, ("seed %d, line %d"):format(seed, number))
+    end
+  end
+end)
+
+test("lines waits for each match", function(t)
+  local path = t.folder() .. "/app.log"
+  local follower <close> = ccm.tail.follow(path, { match = ALL, permit = ccm.fs.real })
+  ccm.spawn(function()
+    ccm.sleep("1h")
+    append(path, "other\nline one\n")
+  end)
+  t.equal(follower:lines()(), "line one")
+end)
+
+test("a link that is put in after the permit is not followed", function(t)
+  local folder = t.folder()
+  append(folder .. "/secret", "key")
+  require("ccm.process").backend = require("native.process").spawn
+  ccm.process.run {
+    "sh",
+    "-c",
+    'PATH=/bin:/usr/bin; ln -s . "$0/here"; ln -s secret "$0/link"',
+    folder,
+  }
+  for _, path in ipairs { folder .. "/here/secret", folder .. "/link" } do
+    t.equal(ccm.tail.head(path, 9, ccm.fs.real), "key")
+    t.raises(function()
+      ccm.tail.head(path, 9, ccm.fs.absolute)
+    end, "cannot read")
+  end
+end)
