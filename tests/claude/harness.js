@@ -80,13 +80,14 @@ class Session {
     await this.press("Enter");
   }
 
-  /** Has the model call a tool, and returns the result's text. */
-  async call(tool, input) {
+  /** Has the model call a tool, and returns the result's text. An MCP server may still be starting. */
+  async call(tool, input, tries = 20) {
     const cue = this.#world.model.cue(tool, input);
     await this.say(cue);
     const result = await this.until(() => this.#world.model.result(cue), `the result of ${tool}`);
     await this.idle();
-    return result.text;
+    const isEarly = tool.startsWith("mcp__") && /No such tool/.test(result.text);
+    return isEarly && tries > 1 ? this.call(tool, input, tries - 1) : result.text;
   }
 
   bash(command) {

@@ -38,8 +38,12 @@ function sessions.is_id(text)
   return type(text) == "string" and text:find(UUID) ~= nil
 end
 
----The session that started this process. In a long-lived child the id is stale after /clear.
----@return { id: string, socket?: string }?
+---@class ccm.Caller
+---@field id string in a long-lived child it is stale after /clear
+---@field socket? string its inbox
+
+---The session that started this process.
+---@return ccm.Caller?
 function sessions.caller()
   local id = variable("CLAUDE_CODE_SESSION_ID")
   return id and { id = id, socket = variable("CLAUDE_CODE_MESSAGING_SOCKET") }

@@ -18,11 +18,11 @@ It exits 1 if something is broken (FAIL), and 0 if ccm works, perhaps with a lim
 
 local TIME_LIMIT = "30s"
 
----@alias ccm.Report fun(level: "ok"|"warn"|"FAIL", finding: string, fix?: string)
+---@alias ccm.DoctorReport fun(level: "ok"|"warn"|"FAIL", finding: string, fix?: string)
 
 ---@class ccm.DoctorCheck
 ---@field name string
----@field run fun(report: ccm.Report, options: { socket?: string })
+---@field run fun(report: ccm.DoctorReport, options: { socket?: string })
 ---@field fix string for an error that `run` raises
 
 ---@param check ccm.DoctorCheck

@@ -20,7 +20,7 @@ local function sortable(version)
   end))
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_version(report)
   local version, tested =
     assert(program.version(), "claude --version names no version"), program.TESTED
@@ -39,7 +39,7 @@ local function check_version(report)
 end
 
 ---Connects and sends nothing, so that no session wakes.
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_inboxes(report)
   local caller, live, reached = claude.caller(), claude.live(), 0
   for _, session in ipairs(live) do
@@ -83,7 +83,7 @@ local function covers(settings, key, path)
   return false
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 ---@param settings ccm.ClaudeSettings
 local function check_sandbox(report, settings)
   if settings:get("sandbox.enabled") ~= true then
@@ -109,7 +109,7 @@ local function check_sandbox(report, settings)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 ---@param settings ccm.ClaudeSettings
 local function check_permissions(report, settings)
   local inbound, file = settings:get("crossSessionInbound")
@@ -144,7 +144,7 @@ local function is_on_path()
   return false
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 ---@param settings ccm.ClaudeSettings
 local function check_plugin(report, settings)
   local enabled = settings:get("enabledPlugins." .. PLUGIN)
@@ -169,7 +169,7 @@ local function check_plugin(report, settings)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_settings(report)
   local settings = require "ccm.claude.settings"(fs.cwd())
   for _, problem in ipairs(settings.problems) do

@@ -6,7 +6,7 @@ local hosts = require "ccm.github.hosts"
 local LOW_QUOTA = 1 / 5
 local QUOTA_FIX = "wait for the renewal; other programs with your login share this quota"
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_token(report)
   local host = hosts.canonical()
   local client = require("ccm.github").connect(host)
@@ -39,7 +39,7 @@ local function check_token(report)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_gh(report)
   local ran, result = pcall(require "ccm.gh", { "--version" })
   local version = ran and result.stdout:match("^gh version (%S+)")

@@ -2,7 +2,7 @@
 
 local hosts = require "ccm.github.hosts"
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 ---@param url string
 ---@param source string where it is set
 local function check_hub(report, url, source)
@@ -20,7 +20,7 @@ local function check_hub(report, url, source)
   report("FAIL", ("%s: %s"):format(address:name(), failure.reason), fix:format(source))
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_hubs(report)
   local variable = hosts.setting("GITHUB_RELAY_WS_URL")
   local readable, limits = pcall(require("ccm.relay.config").limits)

@@ -13,7 +13,7 @@ local DELIVERY_FIXES = {
   parked = "open that session, and they go out; see its `crossSessionInbound` setting",
 }
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 ---@param watch table a row of `ls`
 local function check_watch(report, watch)
   local name = ("watch %s (%s %s)"):format(watch.id, watch.monitor, watch.target)
@@ -34,7 +34,7 @@ local function check_watch(report, watch)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 ---@param options { socket?: string }
 local function check_relay(report, options)
   local runs, status = pcall(client.call, { op = "status" }, options)
@@ -66,7 +66,7 @@ local function check_relay(report, options)
   end
 end
 
----@param report ccm.Report
+---@param report ccm.DoctorReport
 local function check_config(report)
   require("ccm.relay.config").limits()
   if fs.stat(paths.config("relay.json")) then

@@ -14,7 +14,7 @@ local LOOKS_BETWEEN_RESTARTS = 60
 local session = {}
 
 ---The session that started this process, under the id that it has now: /clear changes that.
----@return { id: string, socket?: string, cwd?: string }
+---@return ccm.Caller|ccm.LiveSession
 function session.current()
   local caller = sessions.caller()
   if not caller then

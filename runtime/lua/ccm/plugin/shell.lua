@@ -31,9 +31,9 @@ local HERE_DOCUMENT = "^<<%-?[ \t]*[\\'\"]?([%w_.-]+)['\"]?()"
 local function closing_quote(source, at)
   local substituted = false
   while true do
-    at = source:find('["\\<(]', at)
-    if not at or source:sub(at, at) == '"' then
-      return at or #source + 1
+    at = source:find('["\\<(]', at) or #source + 1
+    if at > #source or source:sub(at, at) == '"' then
+      return at
     end
     substituted = substituted or source:sub(at - 1, at) == "$("
     local delimiter, after = source:match(HERE_DOCUMENT, at)
