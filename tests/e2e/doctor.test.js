@@ -128,8 +128,8 @@ test("it explains the settings that keep events out", async (t) => {
 });
 
 test("it subscribes to the hub, and shows no token", async (t) => {
-  const { finds } = await doctorScene(t);
-  const hub = await startHub(t);
+  const { finds, box } = await doctorScene(t);
+  const hub = await startHub(t, { box });
   const at = (url) => ({ GITHUB_RELAY_WS_URL: url });
   const good = await finds([], at(hub.url()));
   assert.match(good, /subscribed to ws:\S+\/ws\/acme--app\n/);
