@@ -26,8 +26,9 @@ test(
 
     async function fail(sha, id) {
       const check_run = { id, name: `job ${id}`, head_sha: sha, pull_requests: [{ number: id }] };
+      const headers = { "X-GitHub-Delivery": `${sha} ${id}` };
       const result = { ...check_run, status: "completed", conclusion: "failure" };
-      const { status, body } = await hub.post("check_run", { check_run: result });
+      const { status, body } = await hub.post("check_run", { check_run: result }, { headers });
       if (status === 202) acknowledged.push(body.seq);
       return status;
     }
@@ -51,7 +52,7 @@ test(
       cutOff.destroy();
       if (day % 7 === 3) {
         limitFiles(0);
-        assert.equal(await fail("refused", 1), 503);
+        assert.equal(await fail(`commit ${day + 1} 0`, 0), 503); // It comes again tomorrow.
         await pass(60); // The day's roll-ups fall due while nothing can be written.
         limitFiles("unlimited");
       }

@@ -173,6 +173,28 @@ test("the same delivery twice is one event, at once or after a restart", async (
   assert.equal((await hub.subscribe({ since: 0 })).events.length, 1);
 });
 
+test("a delivery is still known after thousands more, in its own channel only", async (t) => {
+  const hub = await startHub(t);
+  const post = (id, channel) =>
+    hub.post("ping", {}, { channel, headers: { "X-GitHub-Delivery": id } });
+  const seqs = new Map();
+  for (let batch = 0; batch < 42; batch++) {
+    const ids = Array.from({ length: 100 }, (_, i) => `guid ${batch} ${i}`);
+    await Promise.all(ids.map(async (id) => seqs.set(id, (await post(id)).body.seq)));
+  }
+  await hub.stop("SIGKILL");
+  await hub.start();
+  for (const id of ["guid 0 0", "guid 40 95", "guid 41 99"]) {
+    assert.deepEqual((await post(id)).body, {
+      ok: true,
+      seq: seqs.get(id),
+      delivered: 0,
+      duplicate: true,
+    });
+    assert.equal((await post(id, "acme")).body.duplicate, undefined);
+  }
+});
+
 test("a preview is cut between characters, live and in a replay", async (t) => {
   const hub = await startHub(t);
   const live = await hub.subscribe();

@@ -9,12 +9,16 @@ local MIGRATIONS = {
   [[CREATE TABLE hub (epoch TEXT NOT NULL);
     INSERT INTO hub VALUES (lower(hex(randomblob(8))));
 
-    CREATE TABLE channels (name TEXT PRIMARY KEY, pruned INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE channels (
+      name TEXT PRIMARY KEY, pruned INTEGER NOT NULL, indexed_to INTEGER NOT NULL
+    ) WITHOUT ROWID;
     CREATE TABLE frames (
       channel TEXT, seq INTEGER, time REAL NOT NULL, delivery TEXT, text TEXT NOT NULL,
       PRIMARY KEY (channel, seq)
     ) WITHOUT ROWID;
-    CREATE INDEX deliveries ON frames (channel, delivery);
+    CREATE TABLE deliveries (
+      channel TEXT, id TEXT, seq INTEGER NOT NULL, PRIMARY KEY (channel, id)
+    ) WITHOUT ROWID;
 
     CREATE TABLE hooks (
       channel TEXT, id INTEGER, heard INTEGER NOT NULL, PRIMARY KEY (channel, id)

@@ -13,13 +13,14 @@ local json = require "ccm.json"
 
 ---@class hub.Ledger
 ---@field private store ccm.Store
+---@field private minutes table<integer, number> by webhook, the minute in which it was last noted
 local Ledger = {}
 Ledger.__index = Ledger
 
 ---@param store ccm.Store
 ---@return hub.Ledger
 function Ledger.new(store)
-  return setmetatable({ store = store }, Ledger)
+  return setmetatable({ store = store, minutes = {} }, Ledger)
 end
 
 ---Notes that a commit belongs to a PR.
@@ -101,9 +102,10 @@ end
 ---@param id integer
 ---@param now number
 function Ledger:hook_called(channel, id, now)
-  local sql = [[INSERT INTO hooks VALUES (?1, ?2, ?3)
-    ON CONFLICT DO UPDATE SET heard = ?3 WHERE ?3 > heard + 60]]
-  self.store:run(sql, channel, id, math.floor(now))
+  if self.minutes[id] ~= now // 60 then
+    self.store:run("REPLACE INTO hooks VALUES (?, ?, ?)", channel, id, math.floor(now))
+    self.minutes[id] = now // 60
+  end
 end
 
 ---@return { channel: string, id: integer, heard: integer }[]
@@ -119,6 +121,7 @@ function Ledger:prune(time)
   self.store:run("DELETE " .. still, time)
   self.store:run("DELETE FROM pulls WHERE heard < ?", time)
   self.store:run("DELETE FROM hooks WHERE heard < ?", time)
+  self.minutes = {}
 end
 
 return Ledger

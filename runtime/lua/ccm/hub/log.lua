@@ -1,6 +1,7 @@
 -- The hub's log of frames, in SQLite: append, read since, subscribe. Writers share commits, and
 -- nobody hears of a frame before it is on disk.
 
+local Deliveries = require "ccm.hub.deliveries"
 local errors = require "ccm.errors"
 local json = require "ccm.json"
 local native = require "native.task"
@@ -20,6 +21,7 @@ local PRUNED_AT_ONCE = 1000
 ---@class hub.Log
 ---@field epoch string tells this log from one that took its place
 ---@field private store ccm.Store
+---@field private deliveries hub.Deliveries
 ---@field private heads table<string, integer> the last `seq` of each channel that has been used
 ---@field private listeners table<string, table<hub.Listener, true>>
 ---@field private appended hub.Entry[] in the open transaction
@@ -35,6 +37,7 @@ function Log.new(store)
   return setmetatable({
     store = store,
     epoch = store:run("SELECT epoch FROM hub")[1].epoch,
+    deliveries = Deliveries.new(store),
     heads = {},
     listeners = {},
     appended = {},
@@ -77,9 +80,7 @@ end
 ---@param delivery string?
 ---@return integer?
 function Log:find(channel, delivery)
-  local sql = "SELECT seq FROM frames WHERE channel = ? AND delivery = ?"
-  local row = delivery and self.store:run(sql, channel, delivery)[1]
-  return row and row.seq
+  return delivery and self.deliveries:find(channel, delivery)
 end
 
 ---Gives the frame its `seq`. For use inside `write`.
@@ -89,11 +90,14 @@ end
 function Log:append(channel, frame)
   frame.seq = self:head(channel) + 1
   if frame.seq == 1 then
-    self.store:run("INSERT INTO channels VALUES (?, 0)", channel)
+    self.store:run("INSERT INTO channels VALUES (?, 0, 0)", channel)
   end
   local entry = { channel = channel, frame = frame, text = json.encode(frame), delivered = 0 }
   local sql = "INSERT INTO frames VALUES (?, ?, ?, ?, ?)"
   self.store:run(sql, channel, frame.seq, tasks.now(), frame.delivery, entry.text)
+  if frame.delivery then
+    self.deliveries:add(channel, frame.delivery, frame.seq)
+  end
   self.heads[channel] = frame.seq
   table.insert(self.appended, entry)
   return entry
@@ -137,7 +141,7 @@ function Log:commit(writes)
     end
   end)
   if not ok then
-    self.heads, self.appended = {}, {}
+    self.heads, self.appended, self.deliveries = {}, {}, Deliveries.new(self.store)
     for _, write in ipairs(writes) do
       write.problem = problem
     end
@@ -172,6 +176,7 @@ function Log:prune_some(channel, time)
     count = count + 1
   end
   if count > 0 then
+    self.deliveries:forget(channel, rows[count].seq)
     self.store:run("DELETE FROM frames WHERE channel = ? AND seq <= ?", channel, rows[count].seq)
     self.store:run("UPDATE channels SET pruned = ?2 WHERE name = ?1", channel, rows[count].seq)
   end

@@ -5,6 +5,7 @@ local Log = require "ccm.hub.log"
 local access = require "ccm.hub.access"
 local errors = require "ccm.errors"
 local feed = require "ccm.hub.feed"
+local pool = require "ccm.hub.pool"
 local protocol = require "ccm.hub.protocol"
 local routes = require "ccm.hub.routes"
 local say = require "ccm.log"
@@ -249,9 +250,16 @@ function Hub:run()
   tasks.spawn(self.log.run, self.log)
   tasks.spawn(keep_up, self, self.send_rollups)
   tasks.spawn(keep_up, self, self.prune)
+  local answer = pool(function(exchange, request)
+    self:answer(exchange, request)
+  end)
   while true do
     local connection, request = self.listener:accept()
-    tasks.spawn(connection.answer and self.answer or self.attend, self, connection, request)
+    if connection.answer then
+      answer(connection, request)
+    else
+      tasks.spawn(self.attend, self, connection, request)
+    end
   end
 end
 
