@@ -28,6 +28,7 @@ local KINDS = {
 local INNER =
   { frame = true, filler = true, indented = true, blank = true, goroutine = true, call = true }
 local LONGEST_MESSAGE = 10 -- lines between an exception and its first frame
+local LONGEST_GAP = 200 -- lines of a record in a row that are no frames
 local CLASSIFIED_BYTES = 2000
 
 ---@param opener string of each kind's group
@@ -71,6 +72,7 @@ end
 ---@field message? lib.Line the last of its exceptions, if that is not its first line
 ---@field frame? lib.Line where it happened
 ---@field awaits? "python"|"chain"|"source"|"go"|"fields" the part of a trace that is under way
+---@field gap integer lines since its last frame
 ---@field slack? integer lines taken as part of the message
 ---@field is_new? boolean it has not been reported with its present message
 
@@ -141,6 +143,11 @@ end
 ---@param line string
 ---@param at integer? where it matches
 function Joiner:push(line, at)
+  local open = self.open
+  if open and open.frame and not at and not open.awaits and line:find("^\tat ") then
+    open.gap = 0
+    return -- most of a Java trace, and it adds nothing
+  end
   self:add(kind_of(line), line, at)
 end
 
@@ -150,8 +157,8 @@ end
 ---@param at integer?
 function Joiner:add(kind, line, at)
   local open = self.open
-  if open and extend(open, kind, line, at) then
-    open.matched = open.matched or at ~= nil
+  if open and open.gap < LONGEST_GAP and extend(open, kind, line, at) then
+    open.matched, open.gap = open.matched or at ~= nil, kind == "frame" and 0 or open.gap + 1
     return
   end
   local lead = open and open.matched and not (open.frame or open.message or open.lead) and open
@@ -169,6 +176,7 @@ function Joiner:add(kind, line, at)
     kind = kind,
     matched = at ~= nil,
     is_new = true,
+    gap = 0,
     lead = lead,
     awaits = awaits,
   }

@@ -187,6 +187,12 @@ test("errors that merely follow each other stay apart", function(t)
   end
 end)
 
+test("an error does not take in the indented lines after it without end", function(t)
+  local frame = "    at handleError (a.js:1:1)\n"
+  t.equal(#texts("error", { "ERROR a\n" .. ("  x\n"):rep(199) .. frame }), 1)
+  t.equal(#texts("error", { "ERROR a\n" .. ("  x\n"):rep(200) .. frame }), 2)
+end)
+
 test("a plain line is reported within 20 ms", function(t)
   for _, line in ipairs { "ERROR down\n", "Error: down\n" } do
     t.equal(play("error", { line })[1].time < 0.021, true)

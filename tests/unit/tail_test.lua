@@ -34,10 +34,12 @@ test("every line is read once, through any mix of rotations, copies and restarts
     end
     local function rotate(by_copy)
       unseen_rotations = unseen_rotations + 1
-      for i = 4, 1, -1 do
+      local overwrite = by_copy and unseen_rotations == 1 and math.random(2) == 1
+      for i = overwrite and 0 or 4, 1, -1 do
         os.rename(path .. "." .. i, path .. "." .. i + 1)
       end
       if by_copy then
+        assert(io.open(path .. ".1", "w")):close()
         append(path .. ".1", ccm.fs.read(path))
       else
         os.rename(path, path .. ".1")

@@ -35,7 +35,6 @@ local tail = {}
 ---@field package places ccm.Place[] of files that are not open
 ---@field package parts ccm.Part[] the open files, oldest first
 ---@field package current? ccm.Part the one that has the name
----@field package was_current? ccm.Part before the last look
 ---@field package alarm ccm.Alarm
 ---@field package looked number
 ---@field package modified? number of the file, at that look
@@ -103,9 +102,6 @@ function Follower:drop(index, place)
   end
   if dropped == self.current then
     self.current, self.must_look = nil, true
-  elseif dropped == self.was_current then -- it was truncated and then renamed, between two looks
-    self.was_current = nil
-    self:open_rotated(false)
   end
 end
 
@@ -124,15 +120,32 @@ end
 ---@package
 ---@param skip_all boolean
 function Follower:open_rotated(skip_all)
+  local siblings, is_sibling = rotated.beside(fs.real(self.path)), {}
+  for _, sibling in ipairs(siblings) do
+    is_sibling[sibling.inode] = true
+  end
+  for index = #self.parts, 1, -1 do -- one that may have been overwritten is judged afresh
+    local one = self.parts[index]
+    if
+      one ~= self.current
+      and is_sibling[one.inode]
+      and (one:was_filled() or not one:is_intact())
+    then
+      self:drop(index, one:place())
+    end
+  end
   local places = self:position().places
-  for _, sibling in ipairs(rotated.beside(fs.real(self.path))) do
+  for _, sibling in ipairs(siblings) do
     if not self:part_of(sibling.inode) then
       local ok, file, real = pcall(open, sibling.path, self.options.permit)
       local place = ok
         and file
         and rotated.start(sibling, file, places, skip_all and math.huge or self.since)
       if place then
-        self:add(file --[[@as native.File]], real, place)
+        local added = self:add(file --[[@as native.File]], real, place)
+        if place.is_copy then
+          self:drop(#self.parts, added:place())
+        end
       elseif ok and file then
         file:close()
       end
@@ -144,7 +157,7 @@ end
 ---@package
 ---@param beginning? "fresh"|"resumed"
 function Follower:look(beginning)
-  self.must_look, self.looked, self.was_current = false, tasks.elapsed(), self.current
+  self.must_look, self.looked = false, tasks.elapsed()
   self.alarm:watch_folders_of(self.path)
   local info, modified = fs.stat(self.path), self.modified
   self.modified = info and info.modified
@@ -195,6 +208,12 @@ function Follower:read()
     self:look()
   end
   for index, one in ipairs(self.parts) do
+    if one ~= self.current and one:was_filled() then -- by late writes, or by a copy
+      self:open_rotated(false)
+      if self.parts[index] ~= one then
+        return self:read()
+      end
+    end
     local outcome, unfinished = one:read()
     if outcome == "grew" then
       return one.lines

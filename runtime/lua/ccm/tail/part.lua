@@ -24,6 +24,7 @@ local PATIENCE = 5 -- seconds to wait for the end of a line
 ---@field active number when it last grew
 ---@field due? number when its unfinished line will be given out
 ---@field offset integer
+---@field package is_empty boolean
 ---@field package head string
 ---@field package behind string
 ---@field package shown_at? integer the offset at which its unfinished line was given out
@@ -72,9 +73,23 @@ end
 function part.new(file, lines, place)
   local self = { file = file, lines = lines, inode = select(3, file:status()) }
   self.offset, self.active = place.offset - (place.unfinished or 0), tasks.elapsed()
+  self.is_empty = file:status() == 0
   self.shown_at = place.shown and place.offset or nil
   self.head, self.behind = marks(file, self.offset)
   return setmetatable(self, Part)
+end
+
+---Whether the file still holds what was read from it.
+---@return boolean
+function Part:is_intact()
+  local head, behind = marks(self.file, self.offset)
+  return head == self.head and behind == self.behind
+end
+
+---Whether it was empty when it was last read, and no longer is.
+---@return boolean
+function Part:was_filled()
+  return self.is_empty and self.file:status() > 0
 end
 
 ---Reads on into `lines`. If the file was truncated, they are no longer of use.
@@ -84,8 +99,8 @@ function Part:read()
   local unfinished = self.lines:rest()
   local count = self.lines:fill(self.file, self.offset)
   local head, behind = marks(self.file, self.offset + count)
-  local old_head, old_behind = marks(self.file, self.offset) -- last, so that it vouches for all
-  if old_head ~= self.head or old_behind ~= self.behind then
+  self.is_empty = self.offset + count == 0
+  if not self:is_intact() then -- last, so that it vouches for all that was just read
     return "truncated", unfinished
   elseif count > 0 then
     self.offset, self.head, self.behind = self.offset + count, head, behind

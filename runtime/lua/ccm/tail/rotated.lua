@@ -42,23 +42,22 @@ end
 ---@param file native.File
 ---@param places ccm.Place[]
 ---@param since number what was written before this time is old
----@return table? place
+---@return table? place with `is_copy` if it repeats what was read, and may still be being written
 function rotated.start(sibling, file, places, since)
-  local best, is_known
+  local best, is_known, was_empty
   for _, place in ipairs(places) do
     local same_start, same_content = part.compare(file, place)
     is_known = is_known or same_start
+    was_empty = was_empty or place.offset == 0 and place.inode == sibling.inode
     if same_content and (not best or place.offset >= best.offset) then
       best = place
-    elseif place.offset == 0 and place.inode == sibling.inode then
-      best = best or place
     end
   end
-  if not best and sibling.numbered then
-    local is_new = not is_known and sibling.modified > since - CLOCK_SLACK
-    return { offset = is_new and 0 or sibling.size }
+  if best or not (sibling.numbered or was_empty) then
+    return best
   end
-  return best
+  local is_new = not is_known and (was_empty or sibling.modified > since - CLOCK_SLACK)
+  return { offset = is_new and 0 or sibling.size, is_copy = is_known }
 end
 
 return rotated
