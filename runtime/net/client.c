@@ -9,8 +9,7 @@
 static const char PROTOCOL[] = "client";
 
 typedef struct {
-  struct lws_context *context;
-  struct lws_vhost *vhost;
+  web_context *web;
   bool is_secure;
 } client;
 
@@ -78,7 +77,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *use
 
 static void release(void *object) {
   client *self = object;
-  if (self->context != NULL) lws_context_destroy(self->context);
+  web_context_end(self->web);
   free(self);
 }
 
@@ -91,8 +90,8 @@ static int client_connect(lua_State *L) {
   client *self = ccm_handle_check(L, 1, &client_type);
   const char *bearer = web_option_text(L, 2, "authorization");
   struct lws_client_connect_info info = {
-      .context = self->context,
-      .vhost = self->vhost,
+      .context = self->web->context,
+      .vhost = self->web->vhost,
       .address = web_option_text(L, 2, "address"),
       .port = (int)web_option_number(L, 2, "port"),
       .host = web_option_text(L, 2, "host"),
@@ -130,8 +129,7 @@ int web_client_new(lua_State *L) {
   };
   client *self = ccm_handle_new(L, &client_type);
   self->is_secure = is_secure;
-  self->context = web_context_new(&info);
-  if (self->context != NULL) self->vhost = lws_create_vhost(self->context, &info);
-  if (self->vhost == NULL) return luaL_error(L, "cannot start a client: %s", web_last_error());
+  self->web = web_context_new(&info);
+  if (self->web == NULL) return luaL_error(L, "cannot start a client: %s", web_last_error());
   return 1;
 }

@@ -17,8 +17,7 @@ static const double PAUSE_SECONDS = 0.1;
 /* Static, since libwebsockets goes on closing connections after the handle has gone. */
 static struct {
   web_site site;
-  struct lws_context *context;
-  struct lws_vhost *vhost;
+  web_context *web;
   int fd;
   uv_poll_t listener;
   ccm_timer pause;
@@ -54,7 +53,7 @@ static void on_connection(uv_poll_t *listener, int status, int events) {
     fcntl(fd, F_SETFD, FD_CLOEXEC);
     fcntl(fd, F_SETFL, O_NONBLOCK);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    web_peer_adopt(&server.site, server.vhost, fd, address);
+    web_peer_adopt(&server.site, server.web->vhost, fd, address);
   }
 }
 
@@ -63,7 +62,8 @@ static void release(void *object) {
   ccm_timer_stop(&server.pause);
   if (server.listener.loop != NULL) uv_close((uv_handle_t *)&server.listener, NULL);
   if (server.fd > 0) close(server.fd);
-  if (server.context != NULL) lws_context_destroy(server.context);
+  web_context_end(server.web);
+  server.web = NULL;
 }
 
 static int server_accept(lua_State *L);
@@ -134,9 +134,8 @@ static bool start_site(const char *certificate, const char *key, int max_files) 
       .timeout_secs_ah_idle = later,
       .keepalive_timeout = (int)later,
   };
-  server.context = web_context_new(&info);
-  if (server.context != NULL) server.vhost = lws_create_vhost(server.context, &info);
-  return server.vhost != NULL;
+  server.web = web_context_new(&info);
+  return server.web != NULL;
 }
 
 int web_server_new(lua_State *L) {

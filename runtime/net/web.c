@@ -2,9 +2,9 @@
 #include "net/web.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <uv.h>
 
 static char first_error[200];
 
@@ -18,8 +18,29 @@ const char *web_last_error(void) {
   return first_error[0] != '\0' ? first_error : "libwebsockets gave no reason";
 }
 
-struct lws_context *web_context_new(struct lws_context_creation_info *info) {
+/* On a loop that is not its own, libwebsockets must be told again once its handles have closed. */
+static void finish_context(uv_handle_t *turn) {
+  web_context *self = (web_context *)turn;
+  if (self->turns++ < 2) {
+    uv_idle_init(uv_default_loop(), &self->turn);
+    uv_close(turn, finish_context);
+    return;
+  }
+  if (self->context != NULL) lws_context_destroy(self->context);
+  free(self);
+}
+
+void web_context_end(web_context *self) {
+  if (self == NULL) return;
+  if (self->context != NULL) lws_context_destroy(self->context);
+  finish_context((uv_handle_t *)&self->turn);
+}
+
+web_context *web_context_new(struct lws_context_creation_info *info) {
   static void *loops[1];
+  web_context *self = calloc(1, sizeof *self);
+  if (self == NULL) return NULL;
+  info->pcontext = &self->context;
   loops[0] = uv_default_loop();
   info->foreign_loops = loops;
   info->options |= LWS_SERVER_OPTION_LIBUV | LWS_SERVER_OPTION_EXPLICIT_VHOSTS;
@@ -29,7 +50,11 @@ struct lws_context *web_context_new(struct lws_context_creation_info *info) {
   if (info->http_proxy_address == NULL) info->http_proxy_address = ""; /* not $http_proxy */
   first_error[0] = '\0';
   lws_set_log_level(LLL_ERR, on_log);
-  return lws_create_context(info);
+  self->context = lws_create_context(info);
+  if (self->context != NULL) self->vhost = lws_create_vhost(self->context, info);
+  if (self->vhost != NULL) return self;
+  web_context_end(self);
+  return NULL;
 }
 
 bool web_write(struct lws *wsi, const char *bytes, size_t size, enum lws_write_protocol kind) {

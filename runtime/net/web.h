@@ -4,6 +4,7 @@
 
 #include <lauxlib.h>
 #include <libwebsockets.h>
+#include <uv.h>
 
 #include "ccm/buffer.h"
 #include "ccm/clock.h"
@@ -13,8 +14,17 @@ enum { WEB_MAX_FRAME = 1 << 20 };
 
 /* web.c */
 
-/* A context on the default loop. On failure it is NULL, and web_last_error() says why. */
-struct lws_context *web_context_new(struct lws_context_creation_info *info);
+/* libwebsockets on the default loop, with one virtual host. It is freed some time after its end. */
+typedef struct {
+  uv_idle_t turn; /* only ever closed, to wait for a turn of the loop */
+  int turns;
+  struct lws_context *context;
+  struct lws_vhost *vhost;
+} web_context;
+
+/* On failure it is NULL, and web_last_error() says why. */
+web_context *web_context_new(struct lws_context_creation_info *info);
+void web_context_end(web_context *self);
 const char *web_last_error(void);
 
 /* Writes at once, and leaves to libwebsockets what the kernel does not take. Waiting for a

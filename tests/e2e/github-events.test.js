@@ -171,6 +171,9 @@ test("a webhook about its commit makes pr-ci poll at once, whatever the URL filt
   job.set("failure");
   await hub.post("check_run", { check_run: { head_sha: pr.head.sha } });
   assert.equal((await watch.event("check_failed")).name, "test");
+  pr.merge();
+  await hub.post("pull_request", { pull_request: { number: pr.number } });
+  assert.equal((await watch.exit()).code, 3);
 });
 
 test("pr-ci goes on polling when the hub refuses it or its URL is wrong", async (t) => {
