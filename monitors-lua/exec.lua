@@ -7,17 +7,12 @@ local log_filter = require "lib.log_filter"
 local LINGER_STEP, LINGER_STEPS = 0.1, 10
 local LARGEST_PIPE = 1 << 20
 
--- The decoder cannot tell [] from {}, so an empty list gets this member for the way through it.
-local EMPTY = -1e-300
-
 ---@param value any
 ---@param key? any
 ---@return any
 local function masked(value, key)
   if type(value) == "string" then
-    return ccm.mask.member(key, (value:gsub("%[%-1e%-300%]", "[]")))
-  elseif type(value) == "table" and value[1] == EMPTY then
-    return ccm.json.list()
+    return ccm.mask.member(key, value)
   elseif type(value) == "table" then
     for name, member in pairs(value) do
       value[name] = masked(member, name)
@@ -30,7 +25,7 @@ end
 ---@param line string
 ---@return { name: string, data: table }?
 local function event_on(line)
-  local ok, value = pcall(ccm.json.decode, (line:gsub("%[%]", "[-1e-300]")))
+  local ok, value = pcall(ccm.json.decode, line, true)
   if not ok or type(value) ~= "table" then
     return nil
   end
@@ -129,6 +124,15 @@ return ccm.monitor {
   end,
 
   run = function(args)
+    local _, may_repeat = ccm.permit.command(args.command)
+    if not may_repeat then -- a deploy must not start again because the relay did
+      if ccm.state.started then
+        ccm.emit("process_lost", { reason = "the watch was interrupted while the command ran" })
+        return ccm.unmet
+      end
+      ccm.state.started = true
+      ccm.commit()
+    end
     return supervise(args) == 0 and ccm.done or ccm.unmet
   end,
 }

@@ -41,7 +41,8 @@ jobs:
           luarocks --lua-dir="$lua" --lua-version=5.4 --tree="$(brew --prefix)" install lua-cjson 2.1.0.10
           echo "$lua/bin" >>"$GITHUB_PATH"
           echo "PKG_CONFIG_PATH=$lua/lib/pkgconfig:$(brew --prefix sqlite)/lib/pkgconfig" >>"$GITHUB_ENV"
-      - run: make -j3 test
+      - name: Run the tests that need nothing of Linux
+        run: make -j3 test TESTS="tests/unit tests/e2e/http.test.js $(echo tests/e2e/pr*.test.js)"
       - name: Install and test the Homebrew formula
         run: |
           make dist-source PROJECT_URL=

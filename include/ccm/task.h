@@ -2,6 +2,7 @@
  *
  * The contract:
  * - libuv callbacks never touch Lua. They record what happened and call ccm_notify.
+ *   The one exception is the verdict on a WebSocket upgrade, which libwebsockets cannot put off.
  * - A Lua function that must wait returns ccm_wait(...). Its continuation runs in the task, checks
  *   again what it waited for, and pushes the results or waits again.
  * - A cancelled task is never resumed, so pcall cannot see a cancellation. Its wait is withdrawn,

@@ -7,7 +7,7 @@
 
 #include "core/core.h"
 
-enum { MAX_DEPTH = 100, INTEGER_MARK = 0xFF };
+enum { MAX_DEPTH = 100, MARK = 0xFF };
 static const double EXACT_LIMIT = 9007199254740992.0; /* 2^53 */
 
 /* luaL_Buffer must stay on top of the stack, which a walk through nested tables cannot promise. */
@@ -229,7 +229,12 @@ static bool tidy(lua_State *L, bool marked, bool *lossy) {
     lua_pushinteger(L, (lua_Integer)number);
   } else if (type == LUA_TSTRING && marked) {
     const char *text = lua_tostring(L, -1);
-    if ((unsigned char)*text != INTEGER_MARK || !lua_stringtonumber(L, text + 1)) return false;
+    if ((unsigned char)*text != MARK) return false;
+    if (!lua_stringtonumber(L, text + 1)) { /* the mark alone stands for [] */
+      lua_newtable(L);
+      lua_pushvalue(L, lua_upvalueindex(1));
+      lua_setmetatable(L, -2);
+    }
   } else if (type == LUA_TLIGHTUSERDATA && lua_type(L, -2) == LUA_TSTRING) {
     lua_pushnil(L); /* null stays in a list, where nil would end it */
   } else {

@@ -23,7 +23,9 @@ try {
   await startRelay(box);
   script(box, `ccm.emit("hello")`, "hello.lua");
   await box.run(["new", "tested"]);
-  const fresh = [`--prepare=${which("rm")} -rf fresh ${box.configDir}/ccm/monitors/fresh.lua ${box.configDir}/ccm/monitors/fresh_test.lua`];
+  const fresh = [
+    `--prepare=${which("rm")} -rf fresh ${box.configDir}/ccm/monitors/fresh.lua ${box.configDir}/ccm/monitors/fresh_test.lua`,
+  ];
   const commands = [
     ["--version"],
     ["--help"],

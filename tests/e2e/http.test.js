@@ -15,7 +15,10 @@ async function serve(t, handler) {
   let connections = 0;
   server.on("connection", () => connections++);
   await once(server, "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   return { url: `http://127.0.0.1:${server.address().port}`, connections: () => connections };
 }
 

@@ -214,11 +214,31 @@ test("files, commands and hubs beyond the project come only from the configurati
   );
 });
 
+test("a restarted relay runs a command again only if the user has said so", async (t) => {
+  const { box, session, serve, start, add, ls } = await relayScene(t);
+  const argv = (name) => ["sh", "-c", `echo >>${name}; sleep 999`];
+  const commands = [
+    { argv: argv("deploy"), cwd: box.projectDir },
+    { argv: argv("logs"), cwd: box.projectDir, restart: true },
+  ];
+  box.write(path.join(box.configDir, "ccm/relay.json"), JSON.stringify({ commands }));
+  const runs = (name) =>
+    fs.statSync(path.join(box.projectDir, name), { throwIfNoEntry: false })?.size;
+  for (const command of commands) await add("exec", "--", ...command.argv);
+  await until(() => runs("deploy") && runs("logs"));
+  await serve.kill();
+  await start();
+  await session.message("process_lost");
+  await until(async () => runs("logs") === 2 && (await ls()).length === 1);
+  assert.equal(runs("deploy"), 1);
+});
+
 test("every command takes --socket", async (t) => {
   const { box, pr, start, ccm } = await relayScene(t, { serve: false });
   const socket = path.join(box.runDir, "other.sock");
   const serve = await start("--socket", socket);
   const [id] = (await ccm("add", "pr-merge", pr.url, "--socket", socket)).lines;
+  assert.equal((await ccm("--socket", socket, "ls")).lines.length, 2);
   for (const args of [["ls"], ["log"], ["rm", id], ["install"], ["stop"]]) {
     assert.equal((await ccm(...args, `--socket=${socket}`)).code, 0, args[0]);
   }

@@ -27,6 +27,11 @@ test("decoding gives integers, all 64 bits, nil for null, and survives lone surr
   t.equal(json.decode [["\udc00 \ud83d\ude00 \\ud83d \ud83d"]], "\u{FFFD} 😀 \\ud83d \u{FFFD}")
 end)
 
+test("on request an empty list stays a list, and text that looks like one stays text", function(t)
+  local source = [=[{"a":[],"b":{},"c":"[]\"[]","d":[[],[1]]}]=]
+  t.equal(json.encode(json.decode((source:gsub('"a":%[', "%0 ")), true)), source)
+end)
+
 test("bad JSON is a transient error that quotes it", function(t)
   local problem = t.raises(function()
     json.decode("<html>Bad gateway")

@@ -227,7 +227,15 @@ end
 ---@param argv string[]
 ---@return integer? code
 function args.dispatch(name, order, subcommands, argv)
-  local chosen = subcommands[argv[1]]
+  local at = 1 -- flags, and their values, may stand before the subcommand
+  while
+    argv[at]
+    and not subcommands[argv[at]]
+    and (argv[at]:find("^%-") or (argv[at - 1] or ""):find("^%-"))
+  do
+    at = at + 1
+  end
+  local chosen = subcommands[argv[at]]
   if not chosen then
     local lines = { ("Usage: ccm %s <command> [flags]\n"):format(name) }
     for _, word in ipairs(order) do
@@ -237,12 +245,15 @@ function args.dispatch(name, order, subcommands, argv)
     if argv[1] == "--help" or argv[1] == "-h" then
       errors.raise("help", help .. "\n")
     end
-    local problem = argv[1] and ('unknown command "%s"'):format(argv[1]) or "a command is missing"
+    local problem = argv[at] and ('unknown command "%s"'):format(argv[at]) or "a command is missing"
     errors.raise("usage", "%s\n%s", problem, help)
   end
-  local command = setmetatable({ name = name .. " " .. argv[1] }, { __index = chosen }) --[[@as ccm.Command]]
+  local command = setmetatable(
+    { name = name .. " " .. table.remove(argv, at) },
+    { __index = chosen }
+  ) --[[@as ccm.Command]]
   local parse = chosen.passes_on and args.take_flags or args.parse
-  local values, _, words = parse(command, table.move(argv, 2, #argv, 1, {}), true)
+  local values, _, words = parse(command, argv, true)
   return chosen.run(values, words)
 end
 

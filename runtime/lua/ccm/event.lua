@@ -149,7 +149,7 @@ function event.encode(name, data)
   data = data or {}
   local whole = json.encode(data)
   local masked = mask.known(whole) -- before a cut can leave half of a token
-  return fit(name, masked == whole and data or json.decode(masked))
+  return fit(name, masked == whole and data or json.decode(masked, true))
 end
 
 return event

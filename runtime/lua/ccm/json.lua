@@ -57,21 +57,28 @@ local function without_lone_surrogates(text)
   )
 end
 
----Turns long integers into marked strings, which native.tidy turns into exact integers.
+---Turns long integers and empty lists into marked strings, which native.tidy turns back.
 ---@param text string
 ---@return string
-local function with_long_integers_marked(text)
+local function with_marks(text)
   local pieces, copied, at, in_string = {}, 1, 1, false
   while true do
-    local start = text:find(in_string and '["\\]' or '["%d-]', at)
+    local start = text:find(in_string and '["\\]' or '["%d[-]', at)
     if not start then
       return table.concat(pieces) .. text:sub(copied)
     end
-    local token = text:match("^\\.", start) or text:match("^[%d.eE+-]+", start) or '"'
+    local token = text:match("^\\.", start)
+      or text:match("^[%d.eE+-]+", start)
+      or text:match("^%[%s*%]", start)
+      or text:sub(start, start)
     in_string = in_string ~= (token == '"')
     at = start + #token
-    if #token > 15 and math.type(tonumber(token)) == "integer" then
-      pieces[#pieces + 1] = text:sub(copied, start - 1) .. '"\255' .. token .. '"'
+    local is_list = token:find("^%[.")
+    if is_list or #token > 15 and math.type(tonumber(token)) == "integer" then
+      pieces[#pieces + 1] = ('%s"\255%s"'):format(
+        text:sub(copied, start - 1),
+        is_list and "" or token
+      )
       copied = at
     end
   end
@@ -79,8 +86,9 @@ end
 
 ---Raises a transient error for text that is not JSON, is over 64 MiB, or is nested over 100 deep.
 ---@param text string
+---@param keep_lists? boolean mark each [] as json.list does, which takes a second, slower pass
 ---@return any
-function json.decode(text)
+function json.decode(text, keep_lists)
   if type(text) ~= "string" then
     error(("json.decode needs a string, not a %s"):format(type(text)), 2)
   elseif #text > MAX_BYTES then
@@ -101,8 +109,8 @@ function json.decode(text)
     errors.raise("transient", "invalid JSON: %s, in %s", value:gsub("^%u", string.lower), excerpt)
   end
   local tidied, lossy = native.tidy(value)
-  if lossy then
-    return (native.tidy(select(2, parse(with_long_integers_marked(native.repair(text)))), true))
+  if lossy or keep_lists then
+    return (native.tidy(select(2, parse(with_marks(native.repair(text)))), true))
   end
   return tidied
 end

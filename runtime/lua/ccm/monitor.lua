@@ -139,7 +139,8 @@ function monitor.load(source)
     if fs.read(source.path):find("^[\254\255][\254\255]") then
       problem = source.path .. " is saved as UTF-16; save it as UTF-8"
     elseif tostring(problem):find("<\\%d%d%d>") then
-      problem = problem .. " (a character that is not ASCII, such as a curly quote or no-break space)"
+      problem = problem
+        .. " (a character that is not ASCII, such as a curly quote or no-break space)"
     elseif tostring(problem):find("binary chunk") then
       problem = source.path .. " is not Lua source"
     end

@@ -8,7 +8,7 @@ local watch = require "ccm.watch"
 
 ---@class ccm.Limits
 ---@field folders string[] real paths: the session's project folder, and the user's log folders
----@field commands { argv: string[], cwd: string }[]
+---@field commands { argv: string[], cwd: string, restart?: boolean }[]
 ---@field hub? string
 
 local permit = {}
@@ -33,21 +33,21 @@ function permit.file(path)
   return real
 end
 
----The folder in which a command may run.
+---The folder in which a command may run, and whether a restarted watch may run it once more.
 ---@param argv string[]
----@return string
+---@return string folder, boolean may_repeat
 function permit.command(argv)
   local limits, here = watch.current().limits, fs.cwd()
-  local folder = not limits and here or nil
+  local found = not limits and { cwd = here, restart = true } or nil
   for _, listed in ipairs(limits and limits.commands or {}) do
-    if table.concat(listed.argv, "\0") == table.concat(argv, "\0") and folder ~= here then
-      folder = listed.cwd
-    end
+    local is_same = table.concat(listed.argv, "\0") == table.concat(argv, "\0")
+    found = is_same and (not found or listed.cwd == here) and listed or found
   end
-  if not folder then
+  if not found then
     refuse('the relay runs only listed commands; add `%s` to "commands"', table.concat(argv, " "))
   end
-  return folder --[[@as string]]
+  ---@cast found -?
+  return found.cwd, found.restart == true
 end
 
 ---The URL of the hub to connect to: `url`, or without one the hub that the user has configured.

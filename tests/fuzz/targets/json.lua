@@ -9,7 +9,8 @@ return {
   runs = 20000,
   seeds = {
     '{"a":[1,-2.5e3,null,true],"b":{"c":"\\u00e9\\n"},"id":12345678901234567}',
-    '"\\udc00"', '""\0 more',
+    '"\\udc00"',
+    '""\0 more',
   },
   words = support.JSON_WORDS,
   check = function(t, input)

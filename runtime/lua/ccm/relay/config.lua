@@ -58,7 +58,9 @@ function config.limits(project)
     for _, word in ipairs(list(command.argv, "argv")) do
       demand(type(word) == "string", '"argv" must be a list of strings')
     end
-    limits.commands[i] = { argv = command.argv, cwd = folder(command.cwd, "cwd") }
+    demand(type(command.restart or false) == "boolean", '"restart" must be true or false')
+    limits.commands[i] =
+      { argv = command.argv, cwd = folder(command.cwd, "cwd"), restart = command.restart }
   end
   return limits
 end
