@@ -4,8 +4,8 @@
 import { once } from "node:events";
 import http from "node:http";
 
-import { CCM, Sandbox, which } from "../support/sandbox.js";
-import { elapsedMs, medianOf, printTable } from "./support.js";
+import { Sandbox } from "../support/sandbox.js";
+import { printTable } from "./support.js";
 
 // A name, Lua that prepares for the size `n` (1 or 10), and the call.
 const LOG = `local text = ("2026-01-01 10:00:00 INFO GET /users/42 status=200 took 12ms user=élodie\\n"):rep(14 * n)`;
@@ -85,19 +85,4 @@ const calls = CALLS.map(([name], i) => ({
 }));
 printTable("CPU for a Lua call", calls, "ten times the size");
 
-const wall = (program, args) =>
-  medianOf(21, () => elapsedMs(() => once(box.spawn(program, args).child, "exit")));
-const floor = await wall(which("true"), []);
-const commands = [];
-await box.run(["new", "sample"]);
-for (const args of [
-  ["list"],
-  ["test", "sample"],
-  ["sample", "--help"],
-  ["exec", "--", which("true")],
-]) {
-  const name = `ccm ${args.slice(0, 2).join(" ")}`;
-  commands.push({ name, unit: "ms", figure: await wall(CCM, args), peer: floor });
-}
-printTable("From start to exit", commands, "true");
 await box.close();

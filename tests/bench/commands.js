@@ -32,6 +32,7 @@ try {
     ["pr-ci --help"],
     ["run hello.lua"],
     ["list"],
+    ["exec -- /bin/true"],
     ["new fresh", fresh],
     [`test ${box.configDir}/ccm/monitors/tested_test.lua`],
     ["relay ls"],

@@ -37,12 +37,14 @@ function greenPull(github) {
   return pr;
 }
 
-/** 1,000 watches of as many PRs, in 50 sessions, at their default interval. */
-const crowd = (monitor, seconds) =>
+/** 1,000 watches of `count` PRs, in 50 sessions, at their default interval. */
+const crowd = (monitor, count, seconds) =>
   withRelay(async ({ github, box, serve, add, sessions }) => {
     github.clock.secondsPerRequest = 0.1; // Lifts the rate limit while the watches are added.
     const all = await sessions(50);
-    for (let i = 0; i < 1000; i++) await add(all[i % 50], monitor, greenPull(github).url);
+    const pulls = Array.from({ length: count }, () => greenPull(github));
+    for (let i = 0; i < 1000; i++)
+      await add(all[i % 50], monitor, pulls[Math.floor((i * count) / 1000)].url);
     await until(async () => (await ask(box, { op: "ls" })).watches.every(({ queued }) => !queued));
     github.clock.secondsPerRequest = 0;
     const before = usage(serve.pid);
@@ -81,12 +83,17 @@ const delay = () =>
   });
 
 const rows = [];
-for (const monitor of ["pr-merge", "pr"]) {
-  const { peakMiB, percent, ls } = await crowd(monitor, 60);
+for (const [monitor, count] of [
+  ["pr-merge", 1000],
+  ["pr", 50],
+  ["pr", 1000],
+]) {
+  const watches = `1,000 ${monitor} watches of ${count.toLocaleString("en")} PRs`;
+  const { peakMiB, percent, ls } = await crowd(monitor, count, 60);
   rows.push(
-    { name: `1,000 ${monitor} watches: peak memory`, unit: "MiB", figure: peakMiB, atMost: 50 },
-    { name: `1,000 ${monitor} watches: idle CPU`, unit: "%", figure: percent, atMost: 1 },
-    { name: `1,000 ${monitor} watches: ccm relay ls`, unit: "ms", figure: ls },
+    { name: `${watches}: peak memory`, unit: "MiB", figure: peakMiB, atMost: 50 },
+    { name: `${watches}: idle CPU`, unit: "%", figure: percent, atMost: 1 },
+    { name: `${watches}: ccm relay ls`, unit: "ms", figure: ls },
   );
 }
 const one = await requestsAPoll(1);

@@ -3,7 +3,6 @@
 local args = require "ccm.args"
 local fs = require "ccm.fs"
 local json = require "ccm.json"
-local loader = require "native.loader"
 local monitor = require "ccm.monitor"
 local paths = require "ccm.paths"
 local text = require "ccm.text"
@@ -60,11 +59,8 @@ local function gather()
       own[#own + 1], is_own[source.name] = describe(source), true
     end
   end
-  for _, module in ipairs(loader.list()) do
-    local name = module:match("^monitors%.(.+)")
-    if name and not is_own[name] then
-      built_in[#built_in + 1] = { name = name, summary = monitor.load({ name = name }).summary }
-    end
+  for _, one in ipairs(require "built_ins") do
+    built_in[#built_in + 1] = not is_own[one.name] and one or nil
   end
   return built_in, own
 end

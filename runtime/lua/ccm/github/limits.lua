@@ -46,7 +46,9 @@ function Limits:take()
   self.tokens = math.min(self.tokens + (now - (self.filled or now)) * PER_SECOND, BURST) - 1
   self.filled = now
   if self.tokens < 0 then
-    ccm.sleep(-self.tokens / PER_SECOND)
+    -- Those whose turns fall in one second go together, since waking up costs more than a request.
+    local turn = ccm.elapsed() - self.tokens / PER_SECOND
+    ccm.sleep(math.ceil(turn) - ccm.elapsed())
     self:raise_if_closed()
   end
 end
