@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { JSONRPCMessageSchema } from "@modelcontextprotocol/sdk/types.js";
 import { standIn } from "../support/github/index.js";
 import { HANDSHAKE, startHub } from "../support/hub.js";
 import { CCM, sandbox, until } from "../support/sandbox.js";
@@ -78,13 +79,14 @@ test("without a hub it answers each line, says nothing else, and exits with stdi
       ["first", -32601],
       [1, "2025-11-25"],
       [2, "2024-11-05"],
-      [null, -32700],
-      [null, -32600],
+      [undefined, -32700],
+      [undefined, -32600],
       [3, -32600],
-      [null, -32600],
+      [undefined, -32600],
       [4, -32602],
     ],
   );
+  for (const message of run.events) JSONRPCMessageSchema.parse(message);
 });
 
 test("it answers `initialize` before it loads a network or database library", async (t) => {

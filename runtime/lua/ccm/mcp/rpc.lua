@@ -21,13 +21,13 @@ local rpc = {
 ---A method returns its result, or nil, an error code and a message.
 ---@alias rpc.Method fun(params: table): table?, integer?, string?
 
----@param id rpc.Id?
+---@param id rpc.Id? left out if it could not be read: MCP, unlike JSON-RPC, allows no null
 ---@param code integer
 ---@param message string
 ---@return string line
 function rpc.failure(id, code, message)
   local problem = { code = code, message = message }
-  return json.encode { jsonrpc = "2.0", id = id or json.null, error = problem }
+  return json.encode { jsonrpc = "2.0", id = id, error = problem }
 end
 
 ---@param method string
