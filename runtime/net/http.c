@@ -1,6 +1,7 @@
 /* The HTTP client: libcurl's multi interface on the libuv loop, with one pool of connections. */
 #include <ctype.h>
 #include <curl/curl.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
@@ -91,6 +92,12 @@ static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *data, vo
       (wanted & CURL_POLL_IN ? UV_READABLE : 0) | (wanted & CURL_POLL_OUT ? UV_WRITABLE : 0);
   uv_poll_start(&watcher->poll, events, on_socket);
   return 0;
+}
+
+/* Or a child, such as a resumed session, would hold the connection open for as long as it runs. */
+static int close_on_exec(void *data, curl_socket_t fd, curlsocktype purpose) {
+  (void)data, (void)purpose;
+  return fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
 }
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *data) {
@@ -233,6 +240,7 @@ static void set_connection(lua_State *L, CURL *easy) {
   curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
   curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
   curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* cancelling must not wait for a name server */
   if (last_timeout != 0) {
     /* An HTTP/2 connection stays in the pool after a time-out, even if its network has gone. */

@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 
-import { sandbox } from "../support/sandbox.js";
+import { sandbox, until } from "../support/sandbox.js";
 import { script } from "../support/script.js";
 
 async function serve(t, handler) {
@@ -116,4 +116,29 @@ test("outside text cannot become a header, a method or another protocol", async 
     assert.match(await evaluate(t, server.url, expression), cause);
   }
   assert.equal(server.connections(), 0);
+});
+
+test("an empty header is sent, and so is the length of an empty body", async (t) => {
+  const { url } = await serve(t, ({ headers }, reply) =>
+    reply.end(JSON.stringify([headers["x-empty"], headers["content-length"] ?? "none"])),
+  );
+  for (const [method, length] of Object.entries({ GET: "none", POST: "0", PUT: "0", PATCH: "0" })) {
+    const request = `{ url = url, method = "${method}", headers = { ["X-Empty"] = "" } }`;
+    assert.deepEqual(await evaluate(t, url, `ccm.http.request(${request}):json()`), ["", length]);
+  }
+});
+
+test("a child that outlives ccm does not hold its connections open", async (t) => {
+  let hungUp = false;
+  const { url } = await serve(t, (request, reply) => {
+    request.socket.on("end", () => (hungUp = true));
+    reply.end();
+  });
+  const box = sandbox(t);
+  const body = `ccm.process.run { "sleep", "0" }
+    ccm.http.get(args.words[1])
+    local options = { keep_running = true, stderr = "ignore" }
+    ccm.emit("started", { pid = ccm.process.spawn({ "sleep", "600" }, options).pid })`;
+  box.adopt((await box.start([script(box, body), url]).event("started")).pid);
+  await until(() => hungUp);
 });

@@ -8,6 +8,7 @@ local json = require "ccm.json"
 
 local MAX_BODY = 16 << 20
 local MAX_REDIRECTS = 5
+local EMPTY_BODIES = { POST = "", PUT = "", PATCH = "" } -- or no Content-Length is sent
 local USER_AGENT = "User-Agent: ccm/" .. require "ccm.version"
 
 local http = {}
@@ -57,7 +58,7 @@ local function header_lines(request)
     if not line:find("^[%w_-]+: [^\r\n\0]*$") or name:find(":", 1, true) then
       error(("the header %s has a line break or a bad name"):format(json.encode(name)), 0)
     end
-    lines[#lines + 1] = line
+    lines[#lines + 1] = line:find("%S", #name + 2) and line or name .. ";" -- libcurl drops "Name:"
     has_agent = has_agent or #name == 10 and name:lower() == "user-agent"
   end
   lines[#lines + 1] = not has_agent and USER_AGENT or nil
@@ -166,6 +167,7 @@ local function send(hop)
         and (hop.headers["Content-Type"] or "application/json")
       or nil
   end
+  hop.body = hop.body or EMPTY_BODIES[hop.method]
   for _ = 0, MAX_REDIRECTS do
     local reply = setmetatable(http.backend(hop), Reply) --[[@as ccm.Reply]]
     reply.url = hop.url
@@ -199,7 +201,7 @@ end
 ---@return ccm.Reply
 function http.post(url, options)
   local hop = copy(options)
-  hop.method, hop.url, hop.body = "POST", url, hop.body or ""
+  hop.method, hop.url = "POST", url
   return send(hop)
 end
 
