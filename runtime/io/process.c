@@ -16,12 +16,13 @@ typedef struct {
   uv_process_t handle;
   uv_timer_t reaper; /* real time: the child does not share a virtual clock */
   ccm_link link;     /* in `groups` while there may be a group to end */
+  ccm_link leftover; /* in `leftovers` while it outlives its Lua handle */
   bool running;
   int code, checks;
   ccm_condition exited;
 } process;
 
-static ccm_link groups;
+static ccm_link groups, leftovers;
 
 static bool signal_group(process *self, int signal_number) {
   if (self->link.next == NULL) return false;
@@ -36,14 +37,6 @@ static void kill_all_groups(void) {
   }
 }
 
-static void on_process_exit(uv_process_t *handle, int64_t status, int signal_number) {
-  process *self = (process *)handle;
-  self->running = false;
-  self->code = signal_number != 0 ? 128 + signal_number : (int)status;
-  signal_group(self, 0);
-  ccm_notify(&self->exited);
-}
-
 static void on_handle_closed(uv_handle_t *handle) {
   free(handle);
 }
@@ -53,6 +46,27 @@ static void on_reaper_closed(uv_handle_t *reaper) {
   uv_close((uv_handle_t *)&self->handle, on_handle_closed);
 }
 
+/* libuv reaps a child only while its handle is open, so that stays until the child has ended. */
+static void let_go(process *self) {
+  if (self->running) {
+    uv_timer_stop(&self->reaper);
+    uv_unref((uv_handle_t *)&self->handle);
+    ccm_list_append(&leftovers, &self->leftover);
+  } else {
+    ccm_list_remove(&self->leftover);
+    uv_close((uv_handle_t *)&self->reaper, on_reaper_closed);
+  }
+}
+
+static void on_process_exit(uv_process_t *handle, int64_t status, int signal_number) {
+  process *self = (process *)handle;
+  self->running = false;
+  self->code = signal_number != 0 ? 128 + signal_number : (int)status;
+  signal_group(self, 0);
+  ccm_notify(&self->exited);
+  if (self->leftover.next != NULL) let_go(self);
+}
+
 static void reap(uv_timer_t *reaper) {
   process *self = CCM_OWNER(reaper, process, reaper);
   if (++self->checks == CHECKS_BEFORE_KILL) {
@@ -60,7 +74,7 @@ static void reap(uv_timer_t *reaper) {
     ccm_list_remove(&self->link);
   }
   if (signal_group(self, 0) || (self->running && self->checks < 2 * CHECKS_BEFORE_KILL)) return;
-  uv_close((uv_handle_t *)reaper, on_reaper_closed);
+  let_go(self);
 }
 
 static void release(void *object) {
@@ -74,7 +88,7 @@ static void release(void *object) {
   if (signal_group(self, SIGTERM)) {
     uv_timer_start(&self->reaper, reap, CHECK_MILLISECONDS, CHECK_MILLISECONDS);
   } else {
-    uv_close((uv_handle_t *)&self->reaper, on_reaper_closed);
+    let_go(self);
   }
 }
 

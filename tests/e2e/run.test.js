@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
-import { sandbox, until } from "../support/sandbox.js";
+import { sandbox, signal, until } from "../support/sandbox.js";
 import { isRunning, script } from "../support/script.js";
 
 const FAMILY = `local child = ccm.process.spawn { "sh", "-c", "trap '' TERM; sleep 999 & echo $!; wait" }
@@ -83,6 +83,19 @@ test("children end with the task that started them, and with the script", async 
   assert.equal(run.ended, false);
   const ended = await box.run([script(box, FAMILY)]);
   assert.deepEqual((await ended.event("family")).filter(isRunning), []);
+});
+
+test("a daemon that ends after ccm has let go of it leaves no zombie", async (t) => {
+  const box = sandbox(t);
+  const body = `local child = ccm.process.spawn({ "sleep", "600" }, { keep_running = true })
+    child:close()
+    ccm.sleep(0.001)
+    ccm.emit("started", { pid = child.pid })
+    ccm.sleep("1h")`;
+  const run = box.start([script(box, body)]);
+  const { pid } = await run.event("started");
+  assert.ok(signal(pid, "SIGTERM"));
+  await run.until(() => !signal(pid, 0));
 });
 
 test("an idle ccm exits when its stdout hangs up: a socket, or a pipe", async (t) => {
