@@ -146,18 +146,38 @@ test("a hub behind the user's proxy is reached through it, token exchange and al
   const hub = await startHub(t, { box, args, ca, env: { GITHUB_API_URL: github.origin } });
   const tunnels = [];
   const proxy = http.createServer().on("connect", (request, socket) => {
-    tunnels.push(request.url);
+    tunnels.push([request.url, atob(request.headers["proxy-authorization"].split(" ")[1])]);
     socket.write("HTTP/1.1 200 Connection established\r\n\r\n");
     const onward = net.connect(hub.port, "127.0.0.1");
     for (const end of [socket, onward]) end.on("error", () => {}).unref();
     socket.pipe(onward).pipe(socket);
   });
   await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
-  const HTTPS_PROXY = `http://127.0.0.1:${proxy.address().port}`;
+  const password = "p@ss/".padEnd(88, "w");
+  const HTTPS_PROXY = `http://user:${encodeURIComponent(password)}@127.0.0.1:${proxy.address().port}/`;
   const env = { HTTPS_PROXY, SSL_CERT_FILE: file, GITHUB_TOKEN: github.token };
   await hub.post("ping");
   await box.start(["github-events", "wss://hub.test/ws/acme--app?since=0"], { env }).event("ping");
-  assert.deepEqual(tunnels, ["hub.test:443", "hub.test:443"]);
+  assert.deepEqual(tunnels, Array(2).fill(["hub.test:443", `user:${password}`]));
+});
+
+test("a proxy that cannot be used is named, and is neither spoken to nor gone round", async (t) => {
+  let connections = 0;
+  const server = net.createServer((socket) => socket.destroy(void connections++));
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  const port = server.address().port;
+  for (const [start, cause] of [
+    ["https://user:word@", /https_proxy must be an http:/],
+    ["socks5://", /https_proxy must be an http:/],
+    [`http://user:${"w".repeat(89)}@`, /over the limit of 93 bytes/],
+  ]) {
+    const env = { https_proxy: `${start}127.0.0.1:${port}` };
+    const url = `wss://127.1:${port}/ws/acme--app?token=static`; // not known to be loopback
+    const watch = sandbox(t).start(["github-events", url], { env });
+    await watch.until(() => watch.stderr.includes("cannot reach the hub"));
+    assert.match(watch.stderr, cause);
+  }
+  assert.equal(connections, 0);
 });
 
 test("a webhook about its commit makes pr-ci poll at once, whatever the URL filters", async (t) => {

@@ -4,6 +4,7 @@ local clock = require "native.clock"
 local hosts = require "ccm.github.hosts"
 
 local PATIENCE = 15 -- /auth may itself wait 10 seconds for GitHub
+local MAX_LOGIN = 93 -- with a longer one, libwebsockets goes round the proxy
 
 ---@type table<string, native.WebClient>
 local clients = {}
@@ -16,8 +17,10 @@ end
 
 ---@param address hub.Address
 ---@return string? proxy as [user:password@]host:port
+---@return string? problem why the user's proxy cannot be used
 local function proxy_for(address)
-  local proxy = variable(address.is_secure and "https_proxy" or "http_proxy")
+  local setting = address.is_secure and "https_proxy" or "http_proxy"
+  local proxy = variable(setting)
   if not proxy or address.is_loopback then
     return nil
   end
@@ -26,8 +29,17 @@ local function proxy_for(address)
       return nil
     end
   end
-  proxy = proxy:gsub("^%a+://", ""):gsub("/+$", "")
-  return proxy:find(":%d+$") and proxy or proxy .. ":1080"
+  local scheme, rest = proxy:match("^(%w+)://(.*)$")
+  local login, place = (rest or proxy):match("^(.-@?)([^@]-)/*$")
+  login = login:gsub("%%(%x%x)", function(digits)
+    return string.char(tonumber(digits, 16))
+  end)
+  if scheme and scheme:lower() ~= "http" then
+    return nil, setting .. " must be an http:// proxy, unless no_proxy names the hub"
+  elseif #login - #"@" > MAX_LOGIN then
+    return nil, ("the login in %s is over the limit of %d bytes"):format(setting, MAX_LOGIN)
+  end
+  return login .. place .. (place:find(":%d+$") and "" or ":1080")
 end
 
 ---Returns an open WebSocket; or with `authorization`, the body and status of the reply to a POST.
@@ -37,7 +49,10 @@ end
 ---@param authorization? string
 ---@return any result, integer status, string? reason
 return function(address, path, authorization)
-  local web, proxy = require "native.web", proxy_for(address)
+  local web, proxy, problem = require "native.web", proxy_for(address)
+  if problem then
+    return nil, 0, problem
+  end
   local _ <close> = clock.hold()
   local key = ("%s %s"):format(address.is_secure, proxy)
   clients[key] = clients[key] or web.client(address.is_secure, proxy)
