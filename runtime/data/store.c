@@ -91,6 +91,7 @@ static int store_run(lua_State *L) {
   }
   int results = status == SQLITE_DONE ? 1 : push_error(L, db);
   sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement); /* a reset keeps them, and they point into Lua's strings */
   return results;
 }
 
