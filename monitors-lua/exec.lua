@@ -6,6 +6,7 @@ local log_filter = require "lib.log_filter"
 -- After the exit, a process that was left behind may hold the pipes open. These end the wait for it.
 local LINGER_STEP, LINGER_STEPS = 0.1, 10
 local LARGEST_PIPE = 1 << 20
+local MAX_EVENT_LINE = 64 << 10 -- whether a longer one comes whole depends on how the pipe was read
 
 ---@param value any
 ---@param key? any
@@ -26,7 +27,7 @@ end
 ---@return { name: string, data: table }?
 local function event_on(line)
   local ok, value = pcall(ccm.json.decode, line, true)
-  if not ok or type(value) ~= "table" then
+  if not ok or type(value) ~= "table" or #line > MAX_EVENT_LINE then
     return nil
   end
   local name, data = value.event, value.data or {}

@@ -37,6 +37,17 @@ test("event lines pass through masked, and a structured log is no event", async 
   ]);
 });
 
+test("a line of over 64 KiB is no event line", async (t) => {
+  const box = sandbox(t);
+  const line = (name, size) => `${`{"event":"${name}"`.padEnd(size - 1)}}\n`;
+  const file = box.write("lines", line("fits", 65536) + line("over", 65537) + line("next", 20));
+  const { events } = await box.run(["exec", "--", "cat", file]);
+  assert.deepEqual(
+    events.map(({ event }) => event),
+    ["fits", "next", "process_exited"],
+  );
+});
+
 test("a real trace on stderr is one event, and a last line needs no line feed", async (t) => {
   const node = await exec(
     t,

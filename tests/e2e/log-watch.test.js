@@ -74,6 +74,19 @@ test("two rotations between looks lose nothing, and older files stay old", async
   assert.deepEqual(await watch.texts(3), ["ERROR one", "ERROR two", "ERROR three"]);
 });
 
+test("of nine rotated files, the eight newest are read", async (t) => {
+  const { start, log, at } = scene(t);
+  await (await start("--state", "s")).kill();
+  fs.rmSync(at("app.log"));
+  const now = Date.now() / 1000;
+  for (let age = 9; age >= 1; age--) {
+    log({ 9: "ERROR ninth\n", 8: "ERROR eighth\n" }[age] ?? `fine ${age}\n`, `app.log.${age}`);
+    fs.utimesSync(at(`app.log.${age}`), now, now + 10 - age);
+  }
+  log("ERROR new\n");
+  assert.deepEqual(await (await start("--state", "s")).texts(2), ["ERROR eighth", "ERROR new"]);
+});
+
 test("truncation is seen though the file has grown past its old size", async (t) => {
   const { box, start } = scene(t);
   const watch = await start();

@@ -227,6 +227,21 @@ test("past five events a minute, the rest are listed when the minute ends", func
   t.equal(events[7].text, "ERROR h")
 end)
 
+test("past 1,000 distinct errors in a minute, the count stays right", function(t)
+  for _, held in ipairs { 1000, 1001 } do
+    local lines = {}
+    for i = 1, 5 + held do
+      local word = tostring(i):gsub("%d", function(digit)
+        return ("%c"):format(("k"):byte() + tonumber(digit))
+      end)
+      lines[i] = ("ERROR %s\n"):format(word)
+    end
+    local summary = play("error", { table.concat(lines) })[6]
+    t.equal(summary.count, held)
+    t.equal(summary.errors[#summary.errors], ("… %d more"):format(1001 - #summary.errors))
+  end
+end)
+
 test("a summary fits an event, and an error that it had no room for is still news", function(t)
   local lines = {}
   for i = 1, 26 do
