@@ -89,6 +89,7 @@ test("garbage on the socket is refused by name, and harms no watch", async (t) =
     [Buffer.from("\xff\x00nonsense\n", "latin1"), /invalid JSON/],
     [Buffer.from(`${"[".repeat(5000)}\n`), /nested/],
     [Buffer.from(`${" ".repeat(64 * 1024)}{}\n`), /over the limit of 65536 bytes/],
+    [{ ...add1, argv: ["pr-merge", "1".repeat(8193)] }, /over the limit of 8192 bytes/],
     [7, /must be a JSON object/],
     [{}, /no "op"/],
     [{ op: "reboot" }, /no request "reboot"/],

@@ -135,6 +135,16 @@ test("ls shows health, log shows fates, and rm withdraws what is queued", async 
   assert.match((await ccm("rm", id)).stderr, /there is no watch/);
 });
 
+test("a token among a watch's arguments reaches neither ls, log nor the session", async (t) => {
+  const { session, script, add, ls, log } = await relayScene(t);
+  const args = `{ "url", token = { value = "TOKEN" } }`;
+  script("feed", `ccm.emit("up") ccm.sleep("1h")`, { args });
+  await add("feed", "wss://hub.test/ws/acme?token=hush1234&prs=1", "--token", "hush5678");
+  const shown = [await session.message('"up"'), await ls(), await log()];
+  assert.doesNotMatch(JSON.stringify(shown), /hush/);
+  assert.match(shown[1][0].args[0], /^wss:\/\/hub\.test\/ws\/acme\?token=\*\*\*/);
+});
+
 test("a script that hangs or crashes harms no other watch, and ends with the relay", async (t) => {
   const { box, pr, session, serve, script, add, ls } = await relayScene(t);
   script("hang", `ccm.emit("pid", { require("native.system").pid }) ccm.sleep("1h")`);

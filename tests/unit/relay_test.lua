@@ -15,7 +15,9 @@ local function play_claude(world)
     local live = {}
     for id, session in pairs(world.sessions) do
       live[#live + 1] = session.process
-        and { id = id, process = session.process, socket = id .. ".sock", cwd = "/" }
+          and ccm.elapsed() >= (session.unreadable_until or 0)
+          and { id = id, process = session.process, socket = id .. ".sock", cwd = "/" }
+        or nil
     end
     return live
   end
@@ -23,7 +25,7 @@ local function play_claude(world)
     return world.agents or {}
   end
   function claude.project()
-    return "/"
+    return not world.transcripts_are_gone and "/" or nil
   end
   function claude.cursor()
     return {}
@@ -41,6 +43,9 @@ local function play_claude(world)
     return fate
   end
   function claude.resume(id)
+    if world.refusal then
+      ccm.errors.raise("failed", world.refusal)
+    end
     world.resumes = world.resumes + 1
     world.sessions[id].process = "resumed " .. world.resumes
   end
@@ -74,12 +79,15 @@ local function scene(t, body, options)
     return name == "probe" and { name = name } or find_installed(name)
   end
   package.loaded["monitors.probe"] = ccm.monitor {
-    args = { "what" },
+    args = { "what", flag = { default = false } },
+    target = function(args)
+      return args.what
+    end,
     catches_up = options.catches_up,
-    run = function()
+    run = function(args)
       table.insert(world.starts, world.time())
       if body then
-        return body(world)
+        return body(world, args)
       end
       local told = #world.events
       ccm.poll(1, function()
@@ -92,12 +100,22 @@ local function scene(t, body, options)
   }
 
   local requests = require "ccm.relay.requests"
-  local relay = require("ccm.relay")(require("ccm.relay.book").open())
-  function world.add(session, resume)
-    return requests.add(
-      relay,
-      { session = session, cwd = "/", argv = { "probe", "x" }, resume = resume }
-    )
+  local relay, serving
+  ---Starts the relay. One that runs is first killed, with no chance to save.
+  function world.start()
+    serving = serving and serving:cancel()
+    serving = ccm.spawn(function()
+      relay = require("ccm.relay")(require("ccm.relay.book").open())
+      ccm.sleep(math.huge)
+    end)
+    ccm.sleep(0.001)
+  end
+  function world.add(session, resume, what, flag)
+    local argv = { "probe", what or "x", flag }
+    return requests.add(relay, { session = session, cwd = "/", argv = argv, resume = resume })
+  end
+  function world.ask(op, request)
+    return requests[op](relay, request or {})
   end
   function world.ls()
     return requests.ls(relay, {}).watches[1]
@@ -116,6 +134,7 @@ local function scene(t, body, options)
     end
     return times
   end
+  world.start()
   world.add(SESSION, options.resume)
   return world
 end
@@ -319,6 +338,133 @@ test("a monitor waits once 1,000 of its notices are pending, and none is lost", 
     things = things + count(message.text, '"thing"')
   end
   t.equal({ things, world.ls() }, { 1500 })
+end)
+
+test("a watch that is added after /clear resumes the session that added it", function(t)
+  local world = scene(t)
+  local cleared = world.sessions[OTHER]
+  cleared.process, world.session.process = world.session.process, nil
+  world.add(OTHER)
+  cleared.process = nil
+  world.happens()
+  t.equal({ #cleared.sent, #world.session.sent }, { 1, 0 })
+end)
+
+test("a client whose file cannot be read for a moment gets nothing twice", function(t)
+  local world = scene(t)
+  world.session.answer, world.agents = "queued", { { id = SESSION, alive = true } }
+  world.happens({}, 1)
+  for _ = 1, 50 do
+    world.session.unreadable_until = ccm.elapsed() + 0.05
+    world.add(SESSION)
+    ccm.sleep(0.23)
+  end
+  ccm.sleep("5m")
+  t.equal({ #world.session.sent, world.ls().delivery }, { 1, "accepted" })
+end)
+
+test("a session's next process gets the full number of tries", function(t)
+  local world = scene(t)
+  world.session.answer = nil
+  world.happens({}, "28m30s")
+  local before = #world.session.sent
+  world.session.process = "second"
+  ccm.sleep("5h")
+  t.equal(#world.session.sent - before, 31)
+end)
+
+test("resumes that claude refuses are retried, and do not use up the day's", function(t)
+  local world = scene(t)
+  world.session.process, world.refusal = nil, "it is being updated"
+  world.happens({}, "15m")
+  t.contains(world.ls().delivery_problem, "it is being updated")
+  world.refusal = nil
+  ccm.sleep("61s")
+  t.equal({ world.resumes, #world.session.sent }, { 1, 1 })
+end)
+
+test("a crash while the policy words a message leaves no notice stuck", function(t)
+  local policy =
+    [[return { message = function(texts) require("ccm").sleep(4) return texts[1] end }]]
+  local world = scene(t, nil, { policy = policy, catches_up = true })
+  world.happens()
+  world.start()
+  ccm.sleep("2m")
+  t.equal({ #world.session.sent, world.ls().queued }, { 1, 0 })
+end)
+
+test("a watch that is added again just as it ends does not end the relay", function(t)
+  local policy = [[return { delivers = function() require("ccm").sleep(1) return true end }]]
+  local world = scene(t, function(world, args)
+    ccm.sleep(args.flag and 100 or 60 - world.time())
+  end, { policy = policy })
+  world.add(SESSION, true, "y")
+  ccm.sleep(60.7 - world.time())
+  world.add(SESSION, true, "y", "--flag") -- y has ended, and the policy is still busy with x
+  ccm.sleep("1h")
+  t.equal({ world.ls() }, {})
+end)
+
+test("a mistake in relay.json is reported once, and stops no watch that can do without", function(t)
+  local world = scene(t, nil, { catches_up = true })
+  world.add(OTHER)
+  ccm.fs.write(require("ccm.paths").config("relay.json"), "{,}")
+  world.start()
+  ccm.sleep("5h")
+  world.happens({ n = 1 })
+  t.contains(world.session.sent[1].text, '"thing"')
+  t.equal(count(world.log(), "relay.json: invalid JSON"), 1)
+end)
+
+test("what has waited 30 days for a session that Claude Code has deleted is withdrawn", function(t)
+  local world = scene(t, function(world)
+    world.session.process = nil
+  end, { resume = false })
+  for _, case in ipairs { { 29, true, 1 }, { 2, false, 1 }, { 0, true, 0 } } do
+    local days, are_gone, watches = table.unpack(case)
+    clock.virtual(ccm.now() + days * 86400)
+    world.transcripts_are_gone = are_gone
+    ccm.sleep("2h")
+    t.equal(world.ask("status").watches, watches)
+  end
+  t.contains(world.log(), "Claude Code has deleted the session")
+end)
+
+test("the 5,001st watch is refused, and those that exist can still be updated", function(t)
+  local world = scene(t, function()
+    ccm.sleep(math.huge)
+  end)
+  local adds = {}
+  for n = 2, 5000 do
+    adds[n] = function()
+      world.add(SESSION, true, tostring(n))
+    end
+  end
+  ccm.all(adds)
+  t.raises(function()
+    world.add(SESSION, true, "one more")
+  end, "limit of 5000 watches")
+  t.equal({ world.add(SESSION).existed, world.ask("status").watches }, { true, 5000 })
+end)
+
+test("the log keeps 10,000 notices and 30 days, and all that is pending", function(t)
+  local world = scene(t, function(world)
+    world.session.process = nil
+    ccm.emit("thing")
+    for n = 1, 10001 do
+      ccm.emit("monitor_failed", { n = n })
+    end
+    ccm.sleep(math.huge)
+  end, { resume = false })
+  local notices = world.ask("log").notices
+  t.equal(#notices, 10001)
+  t.contains(notices[1].text, '"thing"')
+  t.contains(notices[2].text, '{"n":2}')
+  clock.virtual(ccm.now() + 30 * 86400 - 60)
+  t.equal(#world.ask("log").notices, 10001)
+  ccm.sleep("2m")
+  notices = world.ask("log").notices
+  t.equal({ #notices, notices[1].fate }, { 1, "waiting" })
 end)
 
 test("policy.lua overrides any part", function(t)

@@ -40,9 +40,10 @@ end
 
 ---Reads the file anew, so that a change needs no restart.
 ---@param project string? the folder of the session that asks
+---@param file? any content to use in place of the file's
 ---@return ccm.Limits
-function config.limits(project)
-  local file = fs.read_json(paths.config("relay.json")) or {}
+function config.limits(project, file)
+  file = file or fs.read_json(paths.config("relay.json")) or {}
   demand(type(file) == "table" and not file[1], "it must hold an object")
   for key in pairs(file) do
     demand(KNOWN[key], 'unknown key "%s"; there are "log_folders", "commands" and "hub"', key)

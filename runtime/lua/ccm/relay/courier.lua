@@ -1,6 +1,7 @@
 -- Gets one session's notices to it. Only a receipt in its transcript counts as delivery.
 
 local claude = require "ccm.claude"
+local errors = require "ccm.errors"
 local sessions = require "ccm.relay.sessions"
 local system = require "native.system"
 local tasks = require "ccm.tasks"
@@ -9,6 +10,7 @@ local DAY = 86400
 local LOOK_EVERY = 15 -- for a session that is away, or a receipt that is long in coming
 local RESUME_TIME = 30 -- for a resumed session to open its inbox
 local ATTENDANT_TIME = 5 -- for a session's MCP server to connect
+local SECOND_LOOK = 0.1 -- a client that is rewriting its file seems to have stopped
 local MAX_OPEN_MESSAGES = 10
 
 ---@class ccm.Courier
@@ -16,7 +18,7 @@ local MAX_OPEN_MESSAGES = 10
 ---@field has_news boolean a notice has come, or the session has shown itself
 ---@field package relay ccm.Relay
 ---@field package session ccm.RelaySession
----@field package next_try number on the elapsed clock
+---@field package next_try number on the elapsed clock, if the last try has failed
 ---@field package missed_since? number since when the MCP server has been expected
 ---@field package shuns_attendant? boolean the last message through it left no trace
 local Courier = {}
@@ -93,7 +95,7 @@ function Courier:review(live)
     end
     if fate ~= message.fate then
       if fate == "delivered" or fate == "queued" then
-        session.tries, self.next_try, self.shuns_attendant = 0, 0, false
+        session.tries, self.shuns_attendant = 0, false
       end
       message.fate = fate --[[@as any]]
       self:mark(message.marker, fate == "held" and "held" or "accepted")
@@ -122,6 +124,7 @@ function Courier:compose(live)
   local message = { marker = marker, process = live.process, transcript = live.id }
   message.cursor = claude.cursor(live.id)
   table.insert(session.messages, message)
+  self:save() -- with its notices: without it, they would never be sent after a crash
   return message
 end
 
@@ -186,7 +189,14 @@ function Courier:resume()
   table.insert(session.resumes, tasks.now())
   self:save()
   self.relay.book:flush()
-  claude.resume(session.current, session.cwd)
+  local ok, problem = pcall(claude.resume, session.current, session.cwd)
+  if not ok then
+    if errors.kind(problem) == "failed" then -- it was refused, so it is none of the day's resumes
+      table.remove(session.resumes)
+      self:save()
+    end
+    error(problem, 0)
+  end
   local deadline = tasks.elapsed() + RESUME_TIME
   while not sessions.locate(session) do
     assert(tasks.elapsed() < deadline, "the session did not start after its resume")
@@ -240,16 +250,16 @@ end
 function Courier:step()
   local session, policy = self.session, self.relay.policy
   local live = sessions.locate(session)
-  if live and (live.process ~= session.process or live.id ~= session.current) then
-    session.process, session.current, self.next_try = live.process, live.id, 0
-    self.has_news = true
-    self:save()
+  if not live and session.messages[1] then
+    tasks.sleep(SECOND_LOOK)
+    live = sessions.locate(session)
   end
+  sessions.follow(self.relay.book, session, live)
   self:review(live)
 
   local message, last = self:unanswered(), session.messages[#session.messages]
   local soon = last and math.min(math.max(since(last.sent) / 4, 0.05), LOOK_EVERY) -- receipts come early
-  if tasks.elapsed() < self.next_try then
+  if session.tries > 0 and tasks.elapsed() < self.next_try then
     return math.min(soon or LOOK_EVERY, self.next_try - tasks.elapsed())
   elseif
     message

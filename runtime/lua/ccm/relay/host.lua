@@ -34,7 +34,7 @@ local function run_here(order, sink)
     saved = order.saved,
     folder = order.folder,
     limits = order.limits,
-    phase = order.phase,
+    phase = not order.source.path and order.phase or nil, -- a script shares no requests
   }
   if not order.target then
     return job:target()

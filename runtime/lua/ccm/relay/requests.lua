@@ -5,6 +5,7 @@ local errors = require "ccm.errors"
 local fs = require "ccm.fs"
 local host = require "ccm.relay.host"
 local json = require "ccm.json"
+local mask = require "ccm.mask"
 local monitor = require "ccm.monitor"
 local paths = require "ccm.paths"
 local sessions = require "ccm.relay.sessions"
@@ -118,7 +119,7 @@ function requests.add(relay, request)
   return {
     id = watch.id,
     monitor = source.name,
-    target = target,
+    target = mask.secrets(target),
     existed = existed,
     problem = problem,
   }
@@ -136,13 +137,7 @@ function requests.rm(relay, request)
         json.encode(request.id)
       )
     end
-    relay.supervision:stop(watch)
-    book:settle(book.sessions[watch.session], function(notice)
-      return notice.watch == watch.id
-    end, "withdrawn")
-    if book.watches[watch.id] then
-      book:drop_watch(watch)
-    end
+    relay.supervision:withdraw(watch)
     book:flush()
     return { id = watch.id }
   end)
@@ -152,6 +147,16 @@ end
 ---@return string?
 local function timestamp(time)
   return time and os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(time)) --[[@as string]]
+end
+
+---@param argv string[]
+---@return string[]
+local function masked(argv)
+  local words = json.list()
+  for i, word in ipairs(argv) do
+    words[i] = mask.member((argv[i - 1] or ""):match("^%-%-([%w_-]+)$"), word)
+  end
+  return words
 end
 
 function requests.ls(relay, request)
@@ -168,8 +173,8 @@ function requests.ls(relay, request)
           id = id,
           session = relay.book.sessions[watch.session].current,
           monitor = watch.monitor,
-          target = watch.target,
-          args = json.list(watch.argv),
+          target = mask.secrets(watch.target),
+          args = masked(watch.argv),
           cwd = watch.cwd,
           resume = watch.resume,
           status = watch.ended or watch.restarts and "restarting" or "watching",
@@ -193,6 +198,8 @@ end
 
 function requests.log(relay, request)
   local rows = json.list()
+  relay.book:flush()
+  relay.book:prune()
   for i, notice in ipairs(relay.book:notices(request.id)) do
     rows[i] = { time = timestamp(notice.time), watch = notice.watch, session = notice.session }
     rows[i].text, rows[i].fate, rows[i].detail = notice.text, notice.fate, notice.detail

@@ -35,6 +35,18 @@ function sessions.locate(session, fresh)
   return all[session.current] or all[session.id] or all[session.process]
 end
 
+---Records the client that has a session, and the id under which to resume it. A change of either
+---gives what is pending its full number of tries again.
+---@param book ccm.Book
+---@param session ccm.RelaySession
+---@param live ccm.LiveSession?
+function sessions.follow(book, session, live)
+  if live and (live.process ~= session.process or live.id ~= session.current) then
+    session.process, session.current, session.tries = live.process, live.id, 0
+    book:save("sessions", session)
+  end
+end
+
 ---@param short string
 ---@return string id
 local function expand(short)
@@ -69,9 +81,8 @@ function sessions.named(book, request, make)
     end
     same_client = live and session.process == live.process and session or same_client
   end
-  if same_client and live and same_client.process ~= live.process then
-    same_client.process, same_client.current, same_client.tries = live.process, live.id, 0
-    book:save("sessions", same_client)
+  if same_client then
+    sessions.follow(book, same_client, live)
   end
   if same_client or not make then
     return same_client

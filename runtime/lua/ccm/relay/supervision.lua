@@ -19,6 +19,7 @@ local TRIAL_TIME = 10
 ---@field package relay ccm.Relay
 ---@field package supervisor native.Supervisor
 ---@field package has_gap table<ccm.RelayWatch, true> those that were down and have not said so
+---@field package config_problem? string the one that was reported last
 ---@field package trials table<ccm.RelayWatch, ccm.Bell> new ones, whose `add` waits for a first sign
 local Supervision = {}
 Supervision.__index = Supervision
@@ -33,7 +34,7 @@ Supervision.__index = Supervision
 function Supervision:draft(watch, kind, line)
   local policy, notice = self.relay.policy, line and json.decode(line) or {}
   notice.kind, notice.line, notice.monitor = kind, line, watch.monitor
-  notice.target = text.cut(text.fold(text.clean(watch.target)), 300)
+  notice.target = text.cut(text.fold(text.clean(mask.secrets(watch.target))), 300)
   local fields = { watch = watch.id, session = watch.session, text = policy.text(notice) }
   fields.fate = policy.delivers(notice) and "queued" or "logged"
   fields.resumes, fields.is_gap = policy.resumes(notice), kind == "interrupted" or nil
@@ -152,6 +153,20 @@ local function phase_of(target)
   return phase
 end
 
+---A mistake in relay.json must not fail, and in the end remove, the watches that need nothing from it.
+---@private
+---@param project string
+---@return ccm.Limits
+function Supervision:limits(project)
+  local ok, result = pcall(config.limits, project)
+  local problem = not ok and tostring(result) or nil
+  if problem and problem ~= self.config_problem then
+    self.relay.report(problem .. "; watches start without this file")
+  end
+  self.config_problem = problem
+  return ok and result or config.limits(project, {})
+end
+
 ---Starts a watch, or starts it again.
 ---@param watch ccm.RelayWatch
 ---@param after_gap? boolean it may have missed something
@@ -168,7 +183,7 @@ function Supervision:start(watch, after_gap, delay)
           or error(errors.new("failed", "the monitor %s is gone", watch.monitor)),
         argv = watch.argv,
         folder = require("ccm.fs").stat(watch.cwd) and watch.cwd or "/", -- worktrees get removed
-        limits = config.limits(self.relay.book.sessions[watch.session].cwd),
+        limits = self:limits(self.relay.book.sessions[watch.session].cwd),
         target = watch.target,
         saved = watch.state,
         phase = phase_of(watch.target),
@@ -190,10 +205,24 @@ function Supervision:try(watch)
   end
 end
 
+---@private
 ---@param watch ccm.RelayWatch
 function Supervision:stop(watch)
   self.supervisor:stop(watch.id)
   self.has_gap[watch] = nil
+end
+
+---Ends a watch without a word to its session, and withdraws what it has queued.
+---@param watch ccm.RelayWatch
+function Supervision:withdraw(watch)
+  local book = self.relay.book
+  self:stop(watch)
+  book:settle(book.sessions[watch.session], function(notice)
+    return notice.watch == watch.id
+  end, "withdrawn")
+  if book.watches[watch.id] then
+    book:drop_watch(watch)
+  end
 end
 
 ---@private
@@ -205,7 +234,8 @@ function Supervision:finish(watch, how)
     self:runs_again(watch)
   end
   local last = self:draft(watch, how)
-  watch.ended, watch.state, self.has_gap[watch] = how, nil, nil
+  self:stop(watch) -- an `add` may have started it again while its end waited for the lock
+  watch.ended, watch.state = how, nil
   self:post(watch, { last })
   if watch.queued == 0 then
     self.relay.book:drop_watch(watch)
@@ -219,7 +249,7 @@ function Supervision:fail(watch, problem)
   local policy, reason = self.relay.policy, text.cut(mask.secrets(problem.message), 400)
   if self.trials[watch] and problem.kind == "failed" and watch.queued == 0 then
     watch.problem = reason
-    self.relay.book:drop_watch(watch)
+    self:withdraw(watch)
     return self:end_trial(watch)
   end
   local counts = policy.counts(problem.kind)

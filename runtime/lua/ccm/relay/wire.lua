@@ -6,6 +6,8 @@ local lines = require "ccm.lines"
 
 local wire = { MAX_REQUEST = 64 << 10 }
 
+local MAX_WORD = 8 << 10 -- Lua's patterns cannot be interrupted, and some take quadratic time
+
 ---@param stream native.Stream
 ---@param message table
 ---@return boolean sent
@@ -71,7 +73,9 @@ local FIELDS = {
 ---@param wanted string?
 ---@return boolean
 local function is_valid(value, wanted)
-  if type(value) == "table" then
+  if type(value) == "string" and #value > MAX_WORD then
+    errors.raise("usage", "an argument is over the limit of %d bytes", MAX_WORD)
+  elseif type(value) == "table" then
     for key, word in pairs(value) do
       if math.type(key) ~= "integer" or not is_valid(word, "string") then
         return false

@@ -1,0 +1,74 @@
+// The relay refuses what is just past each of its limits, and goes on.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import { text } from "node:stream/consumers";
+import { test } from "node:test";
+
+import { ask, relayScene, socketOf, warpedRelayScene } from "../support/relay.js";
+import { until } from "../support/sandbox.js";
+
+test("the 101st script is refused, and a built-in is not", async (t) => {
+  const { box, pr, session, script, add, ccm } = await relayScene(t);
+  // A watch that has finished counts while its notice waits, and needs no process.
+  script("brief", "", { args: `{ "name" }` });
+  session.mode = "busy";
+  for (let n = 1; n <= 100; n++) {
+    const request = { op: "add", session: session.id, cwd: "/", argv: ["brief", `${n}`] };
+    assert.equal((await ask(box, request)).problem, undefined);
+  }
+  const refused = await ccm("add", "brief", "101");
+  assert.deepEqual([refused.code, refused.stdout], [1, ""]);
+  assert.match(refused.stderr, /100 of them scripts/);
+  await add("pr-merge", pr.url);
+});
+
+test("the 2,001st caller is refused, until another has left", async (t) => {
+  const { box, session, ccm } = await relayScene(t);
+  const links = [];
+  t.after(() => links.forEach((link) => link.destroy()));
+  for (let n = 0; n < 2000; n++) {
+    links[n] = net.connect(socketOf(box));
+    links[n].write(`${JSON.stringify({ op: "attend", session: session.id, inbox: `/${n}` })}\n`);
+    assert.equal(`${await once(links[n], "data")}`, "{}\n");
+  }
+  assert.match((await ccm("ls")).stderr, /the relay has over 2000 callers/);
+  links[0].destroy();
+  await until(async () => (await ccm("ls")).code === 0);
+});
+
+test("a caller that says nothing for 10 s is refused", async (t) => {
+  const { box, pass } = await warpedRelayScene(t);
+  let reply;
+  text(net.connect(socketOf(box))).then((answer) => (reply = answer));
+  await until(async () => reply ?? void (await pass(5)));
+  assert.match(reply, /timed out after 10s/);
+});
+
+test("a relay.log of over 1 MiB is put aside", async (t) => {
+  const { box } = await relayScene(t, { serve: false });
+  const file = box.write(path.join(box.stateDir, "ccm/relay.log"), "x".repeat(2 ** 20 + 1));
+  box.start(["relay", "serve", "--detach"]);
+  await until(() => fs.existsSync(`${file}.old`) && fs.existsSync(file));
+  assert.equal(fs.statSync(file).size, 0);
+});
+
+test("a script waits its whole interval, and not for a moment that it shares with none", async (t) => {
+  const { session, script, add } = await relayScene(t);
+  script(
+    "steady",
+    `local times = {}
+     ccm.poll("300ms", function()
+       table.insert(times, ccm.elapsed())
+       if times[2] then
+         ccm.emit("waited", { enough = times[2] - times[1] > 0.29 })
+         return ccm.done
+       end
+     end)`,
+  );
+  await add("steady");
+  assert.match(await session.message("waited"), /"enough":true/);
+});
