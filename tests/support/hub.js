@@ -102,8 +102,9 @@ export class Hub {
   /** Gives `{ status, headers, text, body }`. */
   request(method, path, { headers, body } = {}) {
     return new Promise((resolve, reject) => {
-      const options = { method, path, headers, agent: this.agent };
-      const request = (this.ca ? https : http).request(this.origin, options, (reply) => {
+      const { hostname, port } = new URL(this.origin);
+      const options = { hostname, port, method, path, headers, agent: this.agent };
+      const request = (this.ca ? https : http).request(options, (reply) => {
         let text = "";
         reply.setEncoding("utf8").on("error", reject);
         reply.on("data", (piece) => (text += piece));

@@ -88,6 +88,7 @@ function store.open(path, migrations)
   local self = setmetatable({ path = path }, Store)
   self.db = self:checked(require("native.store").open(path))
   self:run("PRAGMA synchronous = FULL")
+  self:run("PRAGMA fullfsync = ON") -- on macOS a plain fsync leaves data in the drive
   self:run("PRAGMA journal_size_limit = 4194304")
   self:migrate(migrations)
   return self
