@@ -15,9 +15,10 @@ local function play_claude(world)
     local live = {}
     for id, session in pairs(world.sessions) do
       live[#live + 1] = session.process
-          and ccm.elapsed() >= (session.unreadable_until or 0)
+          and not session.is_being_rewritten
           and { id = id, process = session.process, socket = id .. ".sock", cwd = "/" }
         or nil
+      session.is_being_rewritten = nil
     end
     return live
   end
@@ -353,12 +354,8 @@ end)
 test("a client whose file cannot be read for a moment gets nothing twice", function(t)
   local world = scene(t)
   world.session.answer, world.agents = "queued", { { id = SESSION, alive = true } }
-  world.happens({}, 1)
-  for _ = 1, 50 do
-    world.session.unreadable_until = ccm.elapsed() + 0.05
-    world.add(SESSION)
-    ccm.sleep(0.23)
-  end
+  world.happens({}, "1m")
+  world.session.is_being_rewritten = true
   ccm.sleep("5m")
   t.equal({ #world.session.sent, world.ls().delivery }, { 1, "accepted" })
 end)
@@ -395,11 +392,11 @@ end)
 
 test("a watch that is added again just as it ends does not end the relay", function(t)
   local policy = [[return { delivers = function() require("ccm").sleep(1) return true end }]]
-  local world = scene(t, function(world, args)
-    ccm.sleep(args.flag and 100 or 60 - world.time())
+  local world = scene(t, function(_, args)
+    ccm.sleep(args.flag and 100 or 60)
   end, { policy = policy })
   world.add(SESSION, true, "y")
-  ccm.sleep(60.7 - world.time())
+  ccm.sleep(60)
   world.add(SESSION, true, "y", "--flag") -- y has ended, and the policy is still busy with x
   ccm.sleep("1h")
   t.equal({ world.ls() }, {})
