@@ -105,7 +105,10 @@ return function(socket, detach)
     assert(system.redirect_stderr(log_file))
   end
   log("ccm: the relay listens at " .. socket)
-  collectgarbage("incremental", 110) -- polls make little garbage, so collecting early is cheap
+  -- The watches are old, and what their polls leave is young. While the heap grows, generational mode
+  -- goes by the incremental pause, which would let it double.
+  collectgarbage("incremental", 110)
+  collectgarbage("generational", 5, 12)
   system.raise_file_limit(4 * MAX_CALLERS)
   require("native.guard").limit(require("ccm.monitor").DEFAULT_CPU_LIMIT, 0)
 
