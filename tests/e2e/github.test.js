@@ -123,6 +123,12 @@ test("a token that was renewed is read again, and a bad one ends the watch unpri
   assert.doesNotMatch(watch.stdout + watch.stderr, /gho_|ghp_/);
 });
 
+test("without any token, a bare number is refused for the token and not for the PR", async (t) => {
+  const { box } = await scene(t, WITH_GH);
+  const run = await box.run(["pr-ci", "12"], { env: NO_TOKEN });
+  assertRefused(run, 1, /no token for github.com; run gh auth login, or set GH_TOKEN/);
+});
+
 test("a token that was saved with a line ending works", async (t) => {
   const { github, pr, box } = await scene(t);
   pr.merge();

@@ -63,6 +63,8 @@ local function ask_gh(text, repo)
   local why = result.stderr:match "%S[^\n]*" or "gh failed"
   if why:find "no pull requests found" then
     errors.raise("failed", why .. "; open one with gh pr create")
+  elseif why:find "gh auth login" then
+    hosts.token(hosts.canonical()) -- Raises, and says how to get one, if there is none.
   end
   error(errors.new("failed", "gh could not find the PR (%s); give its URL", why))
 end
