@@ -5,6 +5,7 @@ local duration = require "ccm.duration"
 local errors = require "ccm.errors"
 local fs = require "native.fs"
 local json = require "ccm.json"
+local variable = require "ccm.variable"
 
 local MAX_BODY = 16 << 20
 local MAX_REDIRECTS = 5
@@ -72,8 +73,7 @@ local authorities
 ---@return string? file, string? folder
 local function trusted_authorities()
   if not authorities then
-    local file, folder = os.getenv("SSL_CERT_FILE"), os.getenv("SSL_CERT_DIR")
-    authorities = { file = file ~= "" and file or nil, folder = folder ~= "" and folder or nil }
+    authorities = { file = variable("SSL_CERT_FILE"), folder = variable("SSL_CERT_DIR") }
     local system = require("native.http").default_ca_folder
     if not next(authorities) and system and fs.stat(system) then
       authorities.folder = system

@@ -4,6 +4,7 @@
 local errors = require "ccm.errors"
 local fs = require "ccm.fs"
 local paths = require "ccm.paths"
+local variable = require "ccm.variable"
 local watch = require "ccm.watch"
 
 ---@class ccm.Limits
@@ -54,8 +55,8 @@ end
 ---@param url? string
 ---@return string?
 function permit.hub(url)
-  local limits, variable = watch.current().limits, os.getenv("GITHUB_RELAY_WS_URL")
-  local configured = limits and limits.hub or variable ~= "" and variable or nil
+  local limits = watch.current().limits
+  local configured = limits and limits.hub or variable("GITHUB_RELAY_WS_URL")
   local function server(address)
     return address and address:match("^%a+://[^/?#]+")
   end

@@ -3,6 +3,7 @@
 local fs = require "ccm.fs"
 local paths = require "ccm.paths"
 local system = require "native.system"
+local variable = require "ccm.variable"
 
 local UUID = "^" .. ("xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"):gsub(".", "%%%0") .. "$"
 
@@ -17,13 +18,6 @@ local SESSION_VARIABLES = [[
 ]]
 
 local sessions = {}
-
----@param name string
----@return string? value unless it is empty
-local function variable(name)
-  local value = os.getenv(name)
-  return value ~= "" and value or nil
-end
 
 ---A path in the client's own folder.
 ---@param name string
