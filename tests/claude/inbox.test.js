@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 
 import { claudeModule } from "../support/claude.js";
+import { until } from "../support/sandbox.js";
 import { BYPASS, realClaude } from "./harness.js";
 
 /** Sends a message, and gives the means to follow its fate. */
@@ -15,6 +16,18 @@ async function post(world, session, marker, text = marker) {
   const fate = () => claude.receipt(session.id, marker, cursor);
   const becomes = (wanted) => session.until(async () => (await fate()) === wanted, wanted);
   return { fate, becomes };
+}
+
+/** Chooses "Deliver" in the dialog of a held message, and tells whether that delivered it. */
+async function approve(session, message) {
+  await session.shows(/❯ Deny/);
+  await session.until(async () => {
+    const choice = /❯ (Deliver|Deny)/.exec(await session.screen())?.[1];
+    if (!choice) return true;
+    await session.press(choice === "Deliver" ? "Enter" : "End");
+  });
+  const isDelivered = async () => (await message.fate()) === "delivered";
+  return until(isDelivered, "its receipt", 8000).catch(() => false);
 }
 
 /** A monitor that sends some texts, and then stays, since the client looks the sender up. */
@@ -91,15 +104,11 @@ test("a bypassPermissions session tells its own children from strangers", async 
     const message = await post(world, session, "[held #1]", text);
     await message.becomes("held");
     assert.deepEqual(world.model.told("[held #1]"), []);
-    await session.shows(/❯ Deny/);
-    await session.until(async () => {
-      if (/❯ Deliver/.test(await session.screen())) return true;
-      await session.press("End");
-    });
-    await session.until(async () => {
-      await session.press("Enter");
-      return (await message.fate()) === "delivered";
-    });
+    // A key that races the dialog may deny the message, which is then offered again.
+    for (let offers = 1; !(await approve(session, message)); offers++) {
+      assert.ok(offers < 4, "approving the dialog did not deliver the message");
+      await claudeModule(world.box).send(session.socket, text);
+    }
   });
 
   await t.test("a child's message gets in with the token", async () => {
