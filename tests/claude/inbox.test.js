@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { claudeModule } from "../support/claude.js";
-import { until } from "../support/sandbox.js";
 import { BYPASS, realClaude } from "./harness.js";
 
 /** Sends a message, and gives the means to follow its fate. */
@@ -18,16 +18,16 @@ async function post(world, session, marker, text = marker) {
   return { fate, becomes };
 }
 
-/** Chooses "Deliver" in the dialog of a held message, and tells whether that delivered it. */
-async function approve(session, message) {
+/**
+ * Chooses "Deliver" in the dialog of a held message. Against stray keys, a new dialog refuses Enter
+ * for 150 ms and then goes back to "Deny". The screen shows no sign of that, hence the pause.
+ */
+async function approve(session) {
   await session.shows(/❯ Deny/);
-  await session.until(async () => {
-    const choice = /❯ (Deliver|Deny)/.exec(await session.screen())?.[1];
-    if (!choice) return true;
-    await session.press(choice === "Deliver" ? "Enter" : "End");
-  });
-  const isDelivered = async () => (await message.fate()) === "delivered";
-  return until(isDelivered, "its receipt", 8000).catch(() => false);
+  await sleep(1500);
+  await session.press("End");
+  await session.shows(/❯ Deliver/);
+  await session.press("Enter");
 }
 
 /** A monitor that sends some texts, and then stays, since the client looks the sender up. */
@@ -104,11 +104,8 @@ test("a bypassPermissions session tells its own children from strangers", async 
     const message = await post(world, session, "[held #1]", text);
     await message.becomes("held");
     assert.deepEqual(world.model.told("[held #1]"), []);
-    // A key that races the dialog may deny the message, which is then offered again.
-    for (let offers = 1; !(await approve(session, message)); offers++) {
-      assert.ok(offers < 4, "approving the dialog did not deliver the message");
-      await claudeModule(world.box).send(session.socket, text);
-    }
+    await approve(session);
+    await message.becomes("delivered");
   });
 
   await t.test("a child's message gets in with the token", async () => {

@@ -58,7 +58,10 @@ function Script:answer(asked, call)
   local reply = best.replies[best.used]
   if type(reply) == "function" then
     local ok, result = xpcall(reply, errors.capture, call)
-    reply = ok and result or not ok and self:fail(result)
+    if not ok then
+      self:fail(result)
+    end
+    reply = result
   end
   if type(reply) ~= "table" then
     self:fail(errors.new("script", "the reply for %s must be a table", asked[1]))
