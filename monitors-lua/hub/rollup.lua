@@ -3,7 +3,7 @@
 local ccm = require "ccm"
 local checks = require "lib.checks"
 local fields = require "hub.fields"
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local MAX_NAMES, MAX_PULLS, DUE_AT_ONCE = 20, 100, 100
 
@@ -60,7 +60,7 @@ local READS = {
   check_run = "id started_at completed_at check_suite.id app.slug app.id pull_requests",
   status = "id created_at updated_at",
   workflow_run = [[id created_at run_started_at updated_at check_suite_id workflow_id event
-    run_attempt pull_requests]],
+    path run_attempt pull_requests]],
   check_suite = "updated_at pull_requests",
   deployment_status = "updated_at",
   pull_request = "updated_at",

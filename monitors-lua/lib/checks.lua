@@ -1,7 +1,7 @@
 -- What one result of CI means, and which results of a commit count. Pure functions that take the
 -- objects of GitHub's REST API and of its webhooks alike, so that polling and the hub agree.
 
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local checks = {}
 
@@ -18,6 +18,7 @@ local checks = {}
 ---@field app? string the slug of the app that reported it
 ---@field app_id? integer
 ---@field workflow? integer of a run
+---@field path? string of a run: its workflow's file
 ---@field event? string of a run
 ---@field attempt? integer of a run
 
@@ -85,6 +86,7 @@ function checks.from_run(raw)
     changed = time.iso(raw.updated_at),
     suite = raw.check_suite_id,
     workflow = raw.workflow_id,
+    path = raw.path and raw.path:match("%.github/workflows/[^@]*"), -- no OWNER/REPO/, no @REF
     event = raw.event,
     attempt = raw.run_attempt,
   }

@@ -1,6 +1,6 @@
 -- Which comments and reviews of a PR are new, and which of those deserve a wake. Pure.
 
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local comments = {}
 

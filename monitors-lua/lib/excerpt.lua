@@ -1,7 +1,7 @@
 -- Cuts the part that shows a failure out of an Actions job's log, which may be of any length.
 
 local ccm = require "ccm"
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local excerpt = {}
 

@@ -5,7 +5,7 @@ local ccm = require "ccm"
 local checks = require "lib.checks"
 local excerpt = require "lib.excerpt"
 local paths = require "ccm.paths"
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local failures = {}
 

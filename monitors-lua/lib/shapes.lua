@@ -2,7 +2,7 @@
 -- raises here, and so counts as unreadable.
 
 local comments = require "lib.comments"
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local shapes = {}
 
@@ -65,7 +65,15 @@ end
 ---@param raw table one rule of a ruleset
 ---@return Demand[]
 function shapes.rule(raw)
-  return demands(raw.parameters and raw.parameters.required_status_checks, "integration_id")
+  local rule = raw.parameters or {}
+  local found = demands(rule.required_status_checks, "integration_id")
+  for _, workflow in ipairs(rule.workflows or {}) do
+    found[#found + 1] = { name = workflow.path, kind = "workflow" }
+  end
+  for _, scanner in ipairs(rule.code_scanning_tools or {}) do
+    found[#found + 1] = { name = scanner.tool, kind = "scan" } -- Its check has the tool's name.
+  end
+  return found
 end
 
 ---@param raw table a branch

@@ -2,6 +2,7 @@
 -- holds the verdict back, so time alone never turns anything green. Pure.
 
 local checks = require "lib.checks"
+local demands = require "lib.demands"
 
 local verdict = {}
 
@@ -16,10 +17,6 @@ local verdict = {}
 ---@field required Demand[] what the base branch demands
 ---@field partial? boolean the token cannot see every app's checks
 ---@field merge_commit? boolean
-
----@class Demand
----@field name string
----@field app_id? integer the only app that may report it
 
 ---@class VerdictOptions
 ---@field settle number seconds that CI has to register its checks
@@ -104,80 +101,6 @@ local function is_queued(check) return check.state == "queued" end
 ---@return boolean
 local function is_running(check)
   return check.kind == "status" or check.kind == "check" and check.state == "in_progress"
-end
-
----@param check Check
----@param demand Demand
----@return boolean
-local function meets(check, demand)
-  return check.name == demand.name
-    and check.kind ~= "run"
-    and (not demand.app_id or not check.app_id or check.app_id == demand.app_id)
-end
-
----Adds the checks that meet `demands` to `wanted`, and the demands that none meets to `missing`.
----@param current Check[]
----@param demands Demand[]
----@param wanted table<Check, true>
----@param missing Demand[]
-local function match(current, demands, wanted, missing)
-  for _, demand in ipairs(demands) do
-    local met = false
-    for _, check in ipairs(current) do
-      if meets(check, demand) then
-        met, wanted[check] = true, true
-      end
-    end
-    if not met then
-      missing[#missing + 1] = demand
-    end
-  end
-end
-
----Whether a run may still add a wanted check: one that its workflow gave in a run for another event.
----@param run Check
----@param snapshot Snapshot
----@param wanted table<Check, true>
----@return boolean
-local function owes(run, snapshot, wanted)
-  local siblings, own = {}, {}
-  for _, other in ipairs(snapshot.results) do
-    if other.workflow == run.workflow and other.suite then
-      siblings[other.suite] = true
-    end
-  end
-  for check in pairs(wanted) do
-    own[check.name] = own[check.name] or check.suite == run.suite
-  end
-  for check in pairs(wanted) do
-    if siblings[check.suite] and not own[check.name] then
-      return true
-    end
-  end
-  return false
-end
-
----@param snapshot Snapshot
----@param options VerdictOptions
----@return Check[] counted the results that decide
----@return Demand[] missing
-local function choose(snapshot, options)
-  local counted, expected, wanted, missing = snapshot.current, {}, {}, {}
-  for i, name in ipairs(snapshot.merge_commit and {} or options.expect) do
-    expected[i] = { name = name }
-  end
-  match(counted, expected, wanted, missing)
-  local unexpected = #missing
-  match(counted, snapshot.required, wanted, missing)
-
-  if options.required and #snapshot.required > 0 then
-    counted = those(counted, function(check)
-      return wanted[check]
-        or check.kind == "run" and (#missing > 0 or owes(check, snapshot, wanted))
-    end)
-  end
-  -- A required check may be one that the token cannot see. GitHub's "clean" vouches for those.
-  return counted, snapshot.partial and table.move(missing, 1, unexpected, 1, {}) or missing
 end
 
 ---@param pending Check[]
@@ -265,7 +188,7 @@ function verdict.judge(snapshot, options)
     tally.hold = { reason = "head_lagging", patience = 2 * MINUTE }
     return tally
   end
-  local counted, missing = choose(snapshot, options)
+  local counted, missing = demands.apply(snapshot, options)
   for _, check in ipairs(counted) do
     local list = tally[checks.outcome(check)]
     list[#list + 1] = check

@@ -191,6 +191,31 @@ test("green waits for required and expected checks", async (t) => {
   await ci.ends(0, "checks_blocked required_missing", "checks_passed");
 });
 
+test("green waits for a ruleset's workflows and code scanning", async (t) => {
+  const { github, pr, watch } = await scene(t);
+  pr.repo.ruleset = { workflows: [".github/workflows/audit.yml"], scanners: ["CodeQL"] };
+  pr.mergeableState = "blocked";
+  pr.head.check("test", "success");
+  const ci = watch("pr-ci");
+  await ci.said();
+  github.clock.advance(300);
+  await ci.said("checks_blocked required_missing");
+  assert.deepEqual(ci.events[0].data.names, [".github/workflows/audit.yml", "CodeQL"]);
+  pr.head.run("Audit").job("licences", "success").run.set("success");
+  pr.head.check("CodeQL", "success", { app: "github-advanced-security" });
+  await ci.ends(0, "checks_blocked required_missing", "checks_passed");
+});
+
+test("--required counts the jobs of a required workflow, also from another repository", async (t) => {
+  const { pr, watch } = await scene(t);
+  pr.repo.ruleset = { checks: ["test"], workflows: [".github/workflows/audit.yml"] };
+  pr.head.check("test", "success");
+  const audit = pr.head.run("Audit");
+  audit.path = "acme/policies/.github/workflows/audit.yml@main";
+  audit.job("licences", "failure").run.set("failure");
+  await watch("pr-ci", "--required").said("check_failed licences");
+});
+
 test("--required lets optional checks fail or run on", async (t) => {
   const { pr, watch } = await scene(t);
   pr.repo.ruleset = { checks: ["test"] };

@@ -17,7 +17,7 @@ local function reading(t, path)
 end
 
 test("both of GitHub's time formats are read, whatever the time zone", function(t)
-  local time = require "ccm.github.time"
+  local time = require "ccm.time"
   for _, second in ipairs { 0, 951782400, 1709251199, 4107542400 } do
     t.equal(time.iso(os.date("!%Y-%m-%dT%H:%M:%SZ", second)), second)
     t.equal(time.http(os.date("!%a, %d %b %Y %H:%M:%S GMT", second)), second)

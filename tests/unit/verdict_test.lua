@@ -99,6 +99,12 @@ local cases = {
     run(2, "in_progress") }, REQUIRED) },
   { "--required reports a broken workflow while a required check is missing", "red CI", merged({
     run(1, "startup_failure"), check("lint", "success") }, REQUIRED) },
+  { "a clean PR vouches for a scan that GitHub does not ask of it", "green", {
+    check("test", "success"), pull = { mergeable_state = "clean" },
+    snapshot = { required = { { name = "CodeQL", kind = "scan" } } } } },
+  { "--required counts everything if nothing that is required applies", "red test", {
+    check("test", "failure"), pull = { mergeable_state = "clean" }, options = { required = true },
+    snapshot = { required = { { name = "CodeQL", kind = "scan" } } } } },
   { "a clean PR vouches for required checks that the token cannot see", "green", {
     check("lint", "success"), pull = { mergeable_state = "clean" },
     snapshot = { partial = true, required = { { name = "test" } } } } },

@@ -36,7 +36,7 @@ end
 local function wait_out(problem, announced)
   local wait = math.max(problem.wait or 60, 1)
   if wait > LONG_PAUSE and not announced then
-    local ends = os.date("!%Y-%m-%dT%H:%M:%SZ", math.ceil(tasks.now() + wait))
+    local ends = require("ccm.time").format(math.ceil(tasks.now() + wait))
     watch.emit("monitor_paused", { reason = problem.message, ["until"] = ends })
   end
   log(("ccm: %s; waiting %s"):format(problem.message, duration.format(wait)))

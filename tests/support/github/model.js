@@ -188,7 +188,10 @@ export class Repo {
   commits = new Map();
   branches = new Map();
   pulls = new Map();
-  /** What the base branch demands, by a ruleset and by classic protection: `{ checks, strict }`. */
+  /**
+   * What the base branch demands, by a ruleset and by classic protection: `{ checks, strict }`. A
+   * ruleset also takes `workflows` (paths) and `scanners` (tools).
+   */
   ruleset;
   protection;
 

@@ -175,7 +175,7 @@ export function workflowRun(run) {
     ...identity(run.id),
     name: run.name,
     display_title: run.name,
-    path: `.github/workflows/${run.name.toLowerCase()}.yml`,
+    path: run.path ?? `.github/workflows/${run.name.toLowerCase()}.yml`,
     workflow_id: run.github.idOf(`workflow ${run.name}`),
     check_suite_id: run.suite,
     event: run.event,
@@ -289,7 +289,15 @@ export function rules(repo) {
       integration_id,
     })),
   };
-  return [{ type: "deletion" }, { type: "required_status_checks", parameters }];
+  const workflows = (repo.ruleset.workflows ?? []).map((path) => ({ path, repository_id: 1 }));
+  const thresholds = { alerts_threshold: "errors", security_alerts_threshold: "critical" };
+  const scanners = (repo.ruleset.scanners ?? []).map((tool) => ({ tool, ...thresholds }));
+  return [
+    { type: "deletion" },
+    { type: "required_status_checks", parameters },
+    { type: "workflows", parameters: { workflows } },
+    { type: "code_scanning", parameters: { code_scanning_tools: scanners } },
+  ];
 }
 
 export function branch(repo, name, { sha }) {

@@ -6,6 +6,7 @@ local fs = require "ccm.fs"
 local hosts = require "ccm.github.hosts"
 local protocol = require "ccm.hub.protocol"
 local say = require "ccm.log"
+local variable = require "ccm.variable"
 
 ---@param name string
 ---@return string
@@ -23,7 +24,7 @@ end
 ---@param least integer
 ---@return integer
 local function whole_number(name, default, least)
-  local text = hosts.setting(name)
+  local text = variable(name)
   local number = not text and default or math.tointeger(tonumber(text))
   if not number or number < least or number >= 1 << 31 then
     errors.raise("failed", '%s is "%s", not a whole number from %d to 2^31', name, text, least)
@@ -85,12 +86,12 @@ local function serve(flags)
     api = hosts.api(hosts.canonical()),
     summary = require "hub.summary",
     filter = require "hub.filter",
-    rollup = require("hub.rollup").new(quiet, hosts.setting("AI_REVIEWER_PATTERNS")),
+    rollup = require("hub.rollup").new(quiet, variable("AI_REVIEWER_PATTERNS")),
   }
   local host = address:find(":") and "[" .. address .. "]" or address
   say(("ccm: the hub listens on http%s://%s:%d"):format(flags.cert and "s" or "", host, hub.port))
   for _, name in ipairs { "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN" } do
-    if hosts.setting(name) then
+    if variable(name) then
       require("ccm.tasks").spawn(require("ccm.hub.webhooks").recover, hub.log, hub.ledger:hooks())
       break
     end

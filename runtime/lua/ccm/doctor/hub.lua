@@ -1,6 +1,6 @@
 -- The doctor's check of the hubs that the user has configured: one real subscription to each.
 
-local hosts = require "ccm.github.hosts"
+local variable = require "ccm.variable"
 
 ---@param report ccm.DoctorReport
 ---@param url string
@@ -22,15 +22,15 @@ end
 
 ---@param report ccm.DoctorReport
 local function check_hubs(report)
-  local variable = hosts.setting("GITHUB_RELAY_WS_URL")
+  local from_environment = variable("GITHUB_RELAY_WS_URL")
   local readable, limits = pcall(require("ccm.relay.config").limits)
   local configured = readable and limits.hub
-  if variable then
-    check_hub(report, variable, "GITHUB_RELAY_WS_URL")
+  if from_environment then
+    check_hub(report, from_environment, "GITHUB_RELAY_WS_URL")
   end
-  if configured and configured ~= variable then
+  if configured and configured ~= from_environment then
     check_hub(report, configured, "relay.json")
-  elseif not variable then
+  elseif not from_environment then
     report("ok", "none is configured, so watches poll")
   end
 end

@@ -2,26 +2,17 @@
 
 local ccm = require "ccm"
 local errors = require "ccm.errors"
+local variable = require "ccm.variable"
 
 local hosts = {}
 
 local CLOUD_TOKENS = { "GH_TOKEN", "GITHUB_TOKEN" }
 local SERVER_TOKENS = { "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN" }
 
----An environment variable, trimmed. One that is empty, or an unexpanded `${NAME}`, is not set.
----@param name string
----@return string?
-function hosts.setting(name)
-  local value = (os.getenv(name) or ""):match "%S.*"
-  return value and not value:find "^%${" and value:match ".*%S" or nil
-end
-
 ---@param host? string
 ---@return string
 function hosts.canonical(host)
-  return (
-    (host or hosts.setting "GH_HOST" or "github.com"):lower():gsub("^www%.(github%.com)$", "%1")
-  )
+  return ((host or variable "GH_HOST" or "github.com"):lower():gsub("^www%.(github%.com)$", "%1"))
 end
 
 ---@param host string
@@ -33,7 +24,7 @@ end
 ---@param host string
 ---@return string
 function hosts.api(host)
-  local override = hosts.setting "GITHUB_API_URL"
+  local override = variable "GITHUB_API_URL"
   if override then
     return (override:gsub("/+$", ""))
   end
@@ -57,7 +48,7 @@ end
 ---@return string
 function hosts.token(host)
   local names = is_cloud(host) and CLOUD_TOKENS or SERVER_TOKENS
-  local token, stored = hosts.setting(names[1]) or hosts.setting(names[2]), nil
+  local token, stored = variable(names[1]) or variable(names[2]), nil
   local named = host == "github.com" or host == hosts.canonical()
   if not (named and token) then
     stored = login(host)

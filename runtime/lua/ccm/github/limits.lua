@@ -2,7 +2,7 @@
 
 local ccm = require "ccm"
 local errors = require "ccm.errors"
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 ---@class Limits
 ---@field skew number GitHub's clock minus ours

@@ -3,6 +3,7 @@
 local ccm = require "ccm"
 local errors = require "ccm.errors"
 local hosts = require "ccm.github.hosts"
+local variable = require "ccm.variable"
 
 local target = {}
 
@@ -85,7 +86,7 @@ function target.resolve(text, repo)
   end
   local named, digits = (text or ""):match "^(.+/.+)#(%d+)$"
   digits = digits or (text or ""):match "^#?(%d+)$"
-  repo = named or repo or hosts.setting "GH_REPO"
+  repo = named or repo or variable "GH_REPO"
   if not repo then
     return ask_gh(digits or text)
   end

@@ -1,7 +1,7 @@
 -- Opens connections to a hub: through the user's proxy, or to each of its addresses in turn.
 
 local clock = require "native.clock"
-local hosts = require "ccm.github.hosts"
+local variable = require "ccm.variable"
 
 local PATIENCE = 15 -- /auth may itself wait 10 seconds for GitHub
 local MAX_LOGIN = 93 -- with a longer one, libwebsockets goes round the proxy
@@ -11,8 +11,8 @@ local clients = {}
 
 ---@param name string
 ---@return string?
-local function variable(name)
-  return hosts.setting(name) or hosts.setting(name:upper())
+local function in_either_case(name)
+  return variable(name) or variable(name:upper())
 end
 
 ---@param address hub.Address
@@ -20,11 +20,11 @@ end
 ---@return string? problem why the user's proxy cannot be used
 local function proxy_for(address)
   local setting = address.is_secure and "https_proxy" or "http_proxy"
-  local proxy = variable(setting)
+  local proxy = in_either_case(setting)
   if not proxy or address.is_loopback then
     return nil
   end
-  for name in (variable("no_proxy") or ""):lower():gmatch("[^, .][^, ]*") do
+  for name in (in_either_case("no_proxy") or ""):lower():gmatch("[^, .][^, ]*") do
     if name == "*" or ("." .. address.host):sub(-#name - 1) == "." .. name then
       return nil
     end

@@ -6,6 +6,7 @@ local json = require "ccm.json"
 local mask = require "ccm.mask"
 local say = require "ccm.log"
 local tasks = require "ccm.tasks"
+local variable = require "ccm.variable"
 
 local FIRST_DELAY, LONGEST_DELAY, LONGEST_DELAY_IF_REFUSED = 0.5, 30, 300
 local STEADY = 5 -- seconds after which a connection counts as a success
@@ -70,7 +71,7 @@ function Subscriber:exchange()
     return { reason = reason, is_refusal = true }
   end
   local ok, secret = pcall(function()
-    return hosts.setting("GITHUB_TOKEN") or hosts.token(hosts.canonical())
+    return variable("GITHUB_TOKEN") or hosts.token(hosts.canonical())
   end)
   if not ok or secret:find("[^!-~]") then
     return { reason = ok and "the GitHub token is malformed" or tostring(secret), is_refusal = true }

@@ -4,7 +4,7 @@ local errors = require "ccm.errors"
 local github = require "ccm.github"
 local protocol = require "ccm.hub.protocol"
 local say = require "ccm.log"
-local time = require "ccm.github.time"
+local time = require "ccm.time"
 
 local MAX_PAGES = 100
 local OVERLAP = 3600 -- deliveries are neither prompt nor in order

@@ -1,9 +1,9 @@
 -- A hub's frames as Claude Code channel notifications.
 
 local Address = require "ccm.hub.address"
-local hosts = require "ccm.github.hosts"
 local json = require "ccm.json"
 local paths = require "ccm.paths"
+local variable = require "ccm.variable"
 
 local META = { "event", "action", "repo", "number", "state", "seq" }
 local REPLAY_BYTES = 8000
@@ -44,7 +44,7 @@ end
 ---Passes on the events of the configured hub for ever. Without one, it returns at once.
 ---@param notify mcp.Notify returns once the notification is written
 function events.attend(notify)
-  local url = hosts.setting("GITHUB_RELAY_WS_URL")
+  local url = variable("GITHUB_RELAY_WS_URL")
   if not url then
     return
   end
@@ -53,7 +53,7 @@ function events.attend(notify)
     local reason = "GITHUB_RELAY_WS_URL: " .. tostring(address)
     return notify_of(notify, { event = "relay", action = "error", reason = reason })
   end
-  local folder = hosts.setting("GITHUB_RELAY_STATE_DIR") or paths.state("cursors")
+  local folder = variable("GITHUB_RELAY_STATE_DIR") or paths.state("cursors")
   local slot <close> = require("ccm.hub.slot").open(folder, address:name())
   if slot.is_damaged then
     notify_of(notify, { event = "relay", action = "gap", reason = "the saved cursor is damaged" })

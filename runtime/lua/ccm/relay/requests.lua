@@ -11,6 +11,7 @@ local paths = require "ccm.paths"
 local sessions = require "ccm.relay.sessions"
 local system = require "native.system"
 local tasks = require "ccm.tasks"
+local time = require "ccm.time"
 
 local MAX_WATCHES, MAX_SCRIPTS = 5000, 100
 local CHECK_TIME = 90
@@ -143,12 +144,6 @@ function requests.rm(relay, request)
   end)
 end
 
----@param time number?
----@return string?
-local function timestamp(time)
-  return time and os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(time)) --[[@as string]]
-end
-
 ---@param argv string[]
 ---@return string[]
 local function masked(argv)
@@ -178,15 +173,15 @@ function requests.ls(relay, request)
           cwd = watch.cwd,
           resume = watch.resume,
           status = watch.ended or watch.restarts and "restarting" or "watching",
-          added = timestamp(watch.added),
-          last_poll = timestamp(watch.last_poll),
-          restarts = timestamp(watch.restarts),
+          added = time.format(watch.added),
+          last_poll = time.format(watch.last_poll),
+          restarts = time.format(watch.restarts),
           failures = watch.failures,
           problem = watch.problem,
           queued = watch.queued,
           delivery = oldest[id] and oldest[id].fate,
           delivery_problem = oldest[id] and oldest[id].detail,
-          last_delivery = timestamp(watch.last_delivery),
+          last_delivery = time.format(watch.last_delivery),
         }
       or nil
   end
@@ -201,7 +196,7 @@ function requests.log(relay, request)
   relay.book:flush()
   relay.book:prune()
   for i, notice in ipairs(relay.book:notices(request.id)) do
-    rows[i] = { time = timestamp(notice.time), watch = notice.watch, session = notice.session }
+    rows[i] = { time = time.format(notice.time), watch = notice.watch, session = notice.session }
     rows[i].text, rows[i].fate, rows[i].detail = notice.text, notice.fate, notice.detail
   end
   if request.id and not rows[1] and not relay.book.watches[request.id] then

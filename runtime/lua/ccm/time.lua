@@ -1,4 +1,4 @@
--- Reads GitHub's two ways of writing a time, as seconds since the epoch.
+-- Times as text, to and from seconds since the epoch.
 
 local time = {}
 
@@ -34,6 +34,13 @@ function time.http(text)
   local day, name, year, hour, minute, second = tostring(text):match(HTTP)
   local position = name and MONTHS:find(name, 1, true)
   return position and epoch(year, position // 3 + 1, day, hour, minute, second)
+end
+
+---A time as in `2024-02-29T12:00:00Z`.
+---@param seconds number?
+---@return string?
+function time.format(seconds)
+  return seconds and os.date("!%Y-%m-%dT%H:%M:%SZ", math.floor(seconds)) --[[@as string]]
 end
 
 return time
