@@ -48,6 +48,13 @@ test("watch, list and unwatch manage the session's watches, also after /clear", 
   assert.equal(await call("list"), "This session watches nothing.");
 });
 
+test("the 121st call within a minute is refused", async (t) => {
+  const { box, session } = await relayScene(t);
+  const call = await serverOf(t, box, session);
+  for (let i = 0; i < 120; i++) await call("list");
+  await assert.rejects(call("list"), /over the limit of 120 calls a minute; wait \d+s/);
+});
+
 test("a session can neither see nor stop another's watches", async (t) => {
   const { box, claude, pr, add } = await relayScene(t);
   const id = await add("pr-merge", pr.url);

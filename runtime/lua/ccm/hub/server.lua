@@ -2,9 +2,9 @@
 
 local Ledger = require "ccm.hub.ledger"
 local Log = require "ccm.hub.log"
-local access = require "ccm.hub.access"
 local errors = require "ccm.errors"
 local feed = require "ccm.hub.feed"
+local limiter = require "ccm.limiter"
 local pool = require "ccm.hub.pool"
 local protocol = require "ccm.hub.protocol"
 local routes = require "ccm.hub.routes"
@@ -18,6 +18,7 @@ local LARGE_BODY = 1 << 20
 local SPARE_FILES = 400 -- for the database, and for requests to GitHub
 local CHECKS_KEPT = 31 * 86400 -- GitHub lets a job be run again for 30 days
 local RETRY_AFTER = 5
+local AUTHS_IN_ALL, AUTHS_EACH = 300, 30 -- a minute, and for one address
 
 ---@class hub.Settings
 ---@field address string
@@ -58,7 +59,8 @@ function Hub.open(settings)
   local self = setmetatable(settings, Hub) --[[@as hub.Hub]]
   local store
   store, self.lock = require("ccm.hub.database")(self.data)
-  self.log, self.ledger, self.limit = Log.new(store), Ledger.new(store), access.limiter()
+  self.log, self.ledger, self.limit =
+    Log.new(store), Ledger.new(store), limiter(AUTHS_IN_ALL, AUTHS_EACH)
   self.checked, self.replies, self.picked = tasks.bell(), {}, {}
   self.subscribers, self.frames, self.duplicates = 0, 0, 0
 

@@ -6,6 +6,7 @@ local rpc = require "ccm.mcp.rpc"
 local stdout = require "native.stdout"
 
 local MAX_LINE = 1 << 20
+local CALLS_A_MINUTE = 120
 local LAST_ANSWERS = 1 -- seconds that calls get to finish once stdin has closed
 
 -- Claude Code registers no channel for a server that agrees to anything newer. 2025-03-26 is left
@@ -41,11 +42,20 @@ function server.notify(content, meta)
   send(rpc.notification("notifications/claude/channel", { content = content, meta = meta }))
 end
 
+local limit ---@type function?
+
 ---@param tool mcp.Tool
 ---@param arguments table
 ---@return table result
 local function call(tool, arguments)
-  local ok, text = pcall(tool.call, arguments)
+  local ok, text = pcall(function()
+    limit = limit or require("ccm.limiter")(CALLS_A_MINUTE)
+    local wait = limit(tool.name)
+    if wait then
+      error(("over the limit of %d calls a minute; wait %ds"):format(CALLS_A_MINUTE, wait), 0)
+    end
+    return tool.call(arguments)
+  end)
   text = ok and text or require("ccm.mask").secrets(tostring(text))
   return { content = { { type = "text", text = text } }, isError = not ok or nil }
 end
