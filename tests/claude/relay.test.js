@@ -79,15 +79,48 @@ test("a relayed comment reaches its session", async (t) => {
   });
 });
 
-test("a comment for a busy session outlasts the user's interruption", async (t) => {
-  const world = await realClaude(t);
+/** A session with a watch of a PR's comments. */
+async function watching(world) {
   const pr = world.github.pull();
   const session = await world.open();
   await session.bash(`ccm relay add pr-comments ${pr.url} --interval 100ms`);
-  await session.occupy();
+  return { pr, session };
+}
+
+test("a comment for a busy session outlasts the user's keys", async (t) => {
+  const world = await realClaude(t);
+  const { pr, session } = await watching(world);
+  for (const key of ["Escape", "C-c"]) {
+    await session.occupy();
+    const { id } = pr.comment();
+    await world.delivery((watch) => watch.delivery === "accepted");
+    await session.press(key);
+    await world.model.hears(`"id":${id}`);
+    await world.delivery((watch) => watch.queued === 0);
+    await session.idle();
+  }
+});
+
+test("after /clear and /exit, the new conversation is the one that is resumed", async (t) => {
+  const world = await realClaude(t);
+  const { pr, session } = await watching(world);
+  await session.clear();
+  await world.delivery((watch) => watch.session === session.id);
+  await session.exit();
   pr.comment();
-  await world.delivery((watch) => watch.delivery === "accepted");
-  await session.press("Escape");
-  await world.model.hears("new_comment");
-  await world.delivery((watch) => watch.queued === 0);
+  assert.equal((await world.model.hears("new_comment")).session, session.id);
+});
+
+test("after /resume of another conversation, events still go to the one that asked", async (t) => {
+  const world = await realClaude(t);
+  const other = await world.open();
+  await other.bash("true");
+  const began = Date.now();
+  await other.exit();
+  const { pr, session } = await watching(world);
+  await session.until(() => Date.now() - began > 6000, "the other conversation to be an old one");
+  await session.say(`/resume ${other.id}`);
+  await session.until(() => session.entry.sessionId === other.id);
+  pr.comment();
+  assert.equal((await world.model.hears("new_comment")).session, session.id);
 });

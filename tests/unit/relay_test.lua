@@ -22,6 +22,16 @@ local function play_claude(world)
     end
     return live
   end
+  function claude.watch()
+    return setmetatable({
+      wait = function()
+        world.changes:wait()
+      end,
+    }, { __close = function() end })
+  end
+  function claude.is_older(live)
+    return world.sessions[live.id].is_older
+  end
   function claude.agents()
     return world.agents or {}
   end
@@ -66,7 +76,7 @@ local function scene(t, body, options)
   end
 
   local started = ccm.elapsed()
-  local world = { resumes = 0, starts = {}, sessions = {}, events = {} }
+  local world = { resumes = 0, starts = {}, sessions = {}, events = {}, changes = ccm.bell() }
   for _, id in ipairs { SESSION, OTHER } do
     world.sessions[id] = { process = "first " .. id, answer = "delivered", sent = {} }
   end
@@ -349,6 +359,43 @@ test("a watch that is added after /clear resumes the session that added it", fun
   cleared.process = nil
   world.happens()
   t.equal({ #cleared.sent, #world.session.sent }, { 1, 0 })
+end)
+
+---The session's client turns to the conversation OTHER, and gives that.
+local function switch(world, is_older)
+  local other = world.sessions[OTHER]
+  other.process, other.is_older, world.session.process = world.session.process, is_older, nil
+  world.changes:ring()
+  ccm.sleep(1)
+  return other
+end
+
+test("after /clear and an exit, the conversation that the user had last is resumed", function(t)
+  local world = scene(t)
+  local cleared = switch(world)
+  cleared.process = nil
+  world.happens()
+  t.equal({ #cleared.sent, #world.session.sent }, { 1, 0 })
+end)
+
+test("a watch stays with its conversation when the client resumes another", function(t)
+  local world = scene(t)
+  local other = switch(world, true)
+  other.is_older = false -- as after a /clear there
+  world.happens()
+  t.equal({ #other.sent, #world.session.sent, world.resumes }, { 0, 1, 1 })
+end)
+
+test("state that is committed before an action is on disk when that starts", function(t)
+  local saved
+  scene(t, function()
+    ccm.state.started = true
+    ccm.commit()
+    saved = require("ccm.relay.book").open_store():run("SELECT state FROM watches")[1].state
+    ccm.sleep(math.huge)
+  end)
+  ccm.sleep(1)
+  t.contains(saved, "started")
 end)
 
 test("a client whose file cannot be read for a moment gets nothing twice", function(t)

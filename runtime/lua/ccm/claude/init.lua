@@ -15,11 +15,13 @@ local claude = {
   caller = sessions.caller,
   without_session = sessions.without_caller,
   live = sessions.live,
+  watch = sessions.watch,
 
   agents = program.agents,
   resume = program.resume,
 
   project = transcript.project,
+  is_older = transcript.is_older,
   cursor = transcript.cursor,
   receipt = transcript.receipt,
 }

@@ -84,7 +84,8 @@ local function read_entry(path)
 end
 
 ---@class ccm.LiveSession
----@field id string changes with /clear
+---@field id string changes with /clear and /resume
+---@field since? number when it last changed
 ---@field process string names this very client process: it outlasts /clear, and is never reused
 ---@field socket? string its inbox
 ---@field cwd string
@@ -97,6 +98,7 @@ function sessions.live()
     if entry and is_running(entry.pid, entry.procStart) then
       found[#found + 1] = {
         id = entry.sessionId,
+        since = tonumber(entry.sessionSince) and entry.sessionSince / 1000,
         process = ("%d@%s"):format(entry.pid, entry.startedAt),
         socket = entry.messagingSocketPath,
         cwd = entry.cwd,
@@ -104,6 +106,12 @@ function sessions.live()
     end
   end
   return found
+end
+
+---Hears when what `live` gives may have changed. Nil while no client has ever run.
+---@return native.Watcher?
+function sessions.watch()
+  return (require("native.tail").watch(sessions.path("sessions")))
 end
 
 return sessions

@@ -3,11 +3,13 @@
 local fs = require "ccm.fs"
 local json = require "ccm.json"
 local sessions = require "ccm.claude.sessions"
+local time = require "ccm.time"
 
 ---@alias ccm.Fate "held"|"queued"|"delivered"
 
 local RANK = { held = 1, queued = 2, delivered = 3 }
 local MAX_FOLDER_RECORDS = 200 -- a very long path is shortened, and then no record matches
+local CLEAR_TAKES = 5 -- seconds by which the record of /clear may precede the new id
 local HELD = "Held peer message"
 
 local transcript = {}
@@ -127,6 +129,20 @@ function transcript.receipt(id, marker, cursor)
     end
   end
   return cursor.fate
+end
+
+---Whether a client came to its conversation by /resume. One that /clear makes is as young as its id.
+---@param live ccm.LiveSession
+---@return boolean
+function transcript.is_older(live)
+  local began
+  for path in pairs(live.since and files_of(live.id) or {}) do
+    scan(path, 0, { '"timestamp":"' }, function(record)
+      began = time.iso(record.timestamp)
+      return began ~= nil
+    end)
+  end
+  return began ~= nil and began < live.since - CLEAR_TAKES
 end
 
 ---The client names a project's folder after its path, with a dash for each other character.

@@ -85,6 +85,7 @@ local NOT_SAVED =
 ---@field package store ccm.Store
 ---@field package changed table<table, "sessions"|"watches"|"notices">
 ---@field package bell ccm.Bell
+---@field package tried native.Condition notified after each try to write
 ---@field package last_notice integer
 local Book = {}
 Book.__index = Book
@@ -152,9 +153,19 @@ function Book:keep_saved()
   while true do
     self.bell:wait()
     tasks.sleep(0) -- lets a monitor's end be recorded along with its last events
-    while not self:flush() do
+    self:flush()
+    self.tried:notify()
+    if self.problem then
       tasks.sleep(RETRY_DELAY)
+      self.bell:ring()
     end
+  end
+end
+
+---Returns once the changes so far are on disk, unless the disk takes none.
+function Book:await()
+  if next(self.changed) and not self.problem then
+    self.tried:wait()
   end
 end
 
@@ -283,7 +294,7 @@ end
 function book.open()
   local store = book.open_store()
   local self = setmetatable({ store = store, sessions = {}, watches = {}, changed = {} }, Book)
-  self.bell = tasks.bell()
+  self.bell, self.tried = tasks.bell(), require("native.task").condition()
   self.last_notice = store:run("SELECT max(id) AS id FROM notices")[1].id or 0
   for _, row in ipairs(store:run("SELECT record FROM sessions")) do
     local session = json.decode(row.record)

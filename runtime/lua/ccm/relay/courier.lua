@@ -1,14 +1,13 @@
 -- Gets one session's notices to it. Only a receipt in its transcript counts as delivery.
 
 local claude = require "ccm.claude"
-local errors = require "ccm.errors"
 local sessions = require "ccm.relay.sessions"
+local stopped = require "ccm.relay.stopped"
 local system = require "native.system"
 local tasks = require "ccm.tasks"
 
-local DAY = 86400
+local SOON = 0.05
 local LOOK_EVERY = 15 -- for a session that is away, or a receipt that is long in coming
-local RESUME_TIME = 30 -- for a resumed session to open its inbox
 local ATTENDANT_TIME = 5 -- for a session's MCP server to connect
 local SECOND_LOOK = 0.1 -- a client that is rewriting its file seems to have stopped
 local MAX_OPEN_MESSAGES = 10
@@ -158,56 +157,9 @@ function Courier:send(message, live)
 end
 
 ---@private
----@return string? reason why the session is left stopped
-function Courier:reason_to_wait()
-  local session, recent = self.session, {}
-  for _, time in ipairs(session.resumes) do
-    recent[#recent + 1] = math.abs(tasks.now() - time) < DAY and time or nil
-  end
-  session.resumes = recent
-  for _, notice in ipairs(session.queue) do
-    if notice.resumes and self.relay.book.watches[notice.watch].resume then
-      return #recent >= self.relay.policy.resumes_a_day and "it has been resumed too often today"
-        or nil
-    end
-  end
-  return "the session has stopped, and nothing here is reason to resume it"
-end
-
----@private
-function Courier:resume()
-  local session = self.session
-  for _, agent in ipairs(claude.agents()) do
-    if agent.alive and (agent.id == session.current or agent.id == session.id) then
-      error("the session runs, but its inbox cannot be found", 0) -- a resume would start a copy
-    end
-  end
-  if sessions.locate(session, true) then
-    return
-  end
-  assert(claude.project(session.current), "the session has no transcript to resume")
-  table.insert(session.resumes, tasks.now())
-  self:save()
-  self.relay.book:flush()
-  local ok, problem = pcall(claude.resume, session.current, session.cwd)
-  if not ok then
-    if errors.kind(problem) == "failed" then -- it was refused, so it is none of the day's resumes
-      table.remove(session.resumes)
-      self:save()
-    end
-    error(problem, 0)
-  end
-  local deadline = tasks.elapsed() + RESUME_TIME
-  while not sessions.locate(session) do
-    assert(tasks.elapsed() < deadline, "the session did not start after its resume")
-    tasks.sleep(0.1)
-  end
-end
-
----@private
 ---@return number? wait
 function Courier:reach_stopped()
-  local reason, resumes = self:reason_to_wait(), self.session.resumes
+  local reason, resumes = stopped.reason_to_wait(self.relay, self.session), self.session.resumes
   if reason then
     self:mark(nil, "waiting", reason)
     return nil
@@ -215,7 +167,7 @@ function Courier:reach_stopped()
     return 1 -- it may still be starting
   end
   self:count_try()
-  local ok, problem = pcall(self.resume, self)
+  local ok, problem = pcall(stopped.resume, self.relay.book, self.session)
   self:mark(nil, "queued", not ok and tostring(problem) or nil)
   return 0
 end
@@ -244,55 +196,78 @@ function Courier:awaits_attendant(live)
   return self.missed_since ~= nil
 end
 
+---Finds the session, and reads its receipts.
+---@private
+---@return ccm.LiveSession?
+function Courier:look()
+  local live = sessions.locate(self.session)
+  if not live and self.session.messages[1] then
+    tasks.sleep(SECOND_LOOK)
+    live = sessions.locate(self.session)
+  end
+  sessions.follow(self.relay.book, self.session, live)
+  self:review(live)
+  return live
+end
+
+---Receipts come early, so the looks for one are frequent at first.
+---@private
+---@return number? wait nil if none is awaited
+function Courier:until_next_look()
+  local last = self.session.messages[#self.session.messages]
+  return last and math.min(math.max(since(last.sent) / 4, SOON), LOOK_EVERY)
+end
+
+---@private
+---@return number? wait while it is too early for another try
+function Courier:until_next_try()
+  local message, policy = self:unanswered(), self.relay.policy
+  if self.session.tries > 0 and tasks.elapsed() < self.next_try then
+    return math.min(self:until_next_look() or LOOK_EVERY, self.next_try - tasks.elapsed())
+  end
+  -- Its dialog may be open, or an earlier relay has sent it.
+  local patience = message and message.fate and policy.hold_delay or policy.retry_delay
+  return message and since(message.sent) < patience - 0.01 and self:until_next_look() or nil
+end
+
+---Parks what has used up its tries. News gives it new ones, in a new message.
+---@private
+---@return boolean is_parked
+function Courier:park()
+  local session, message, has_news = self.session, self:unanswered(), self.has_news
+  self.has_news = false
+  if session.tries <= self.relay.policy.retries then
+    return false
+  elseif not has_news then
+    local reason = ("no receipt after %d tries"):format(session.tries)
+    self:mark(message and message.marker, "parked", reason)
+    return true
+  end
+  session.tries = 0
+  if message then
+    self:dissolve(table.remove(session.messages))
+  end
+  return false
+end
+
 ---Does what is due.
 ---@private
 ---@return number? wait until there may be more to do; nil for the usual look
 function Courier:step()
-  local session, policy = self.session, self.relay.policy
-  local live = sessions.locate(session)
-  if not live and session.messages[1] then
-    tasks.sleep(SECOND_LOOK)
-    live = sessions.locate(session)
+  local live = self:look()
+  local wait = self:until_next_try()
+  if wait or self:park() then
+    return wait
   end
-  sessions.follow(self.relay.book, session, live)
-  self:review(live)
-
-  local message, last = self:unanswered(), session.messages[#session.messages]
-  local soon = last and math.min(math.max(since(last.sent) / 4, 0.05), LOOK_EVERY) -- receipts come early
-  if session.tries > 0 and tasks.elapsed() < self.next_try then
-    return math.min(soon or LOOK_EVERY, self.next_try - tasks.elapsed())
-  elseif
-    message
-    and since(message.sent) < (message.fate and policy.hold_delay or policy.retry_delay) - 0.01
-  then
-    return soon -- its dialog is open, or an earlier relay sent it
-  elseif session.tries > policy.retries then
-    if not self.has_news then
-      self:mark(
-        message and message.marker,
-        "parked",
-        ("no receipt after %d tries"):format(session.tries)
-      )
-      return nil
-    end
-    session.tries = 0
-    if message then
-      self:dissolve(table.remove(session.messages))
-      message = nil
-    end
-  end
-  self.has_news = false
-
-  if not message and (not self:notices(nil)[1] or #session.messages >= MAX_OPEN_MESSAGES) then
-    return soon
+  local message = self:unanswered()
+  if not message and (not self:notices(nil)[1] or #self.session.messages >= MAX_OPEN_MESSAGES) then
+    return self:until_next_look()
   elseif not live then
     return self:reach_stopped()
+  elseif not self:awaits_attendant(live) then
+    self:send(message or self:compose(live), live)
   end
-  if self:awaits_attendant(live) then
-    return 0.05
-  end
-  self:send(message or self:compose(live), live)
-  return 0.05
+  return SOON
 end
 
 ---@param session ccm.RelaySession

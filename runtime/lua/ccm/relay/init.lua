@@ -46,6 +46,7 @@ return function(book)
   relay.delivery = require("ccm.relay.delivery")(relay)
 
   tasks.spawn(book.keep_saved, book)
+  tasks.spawn(sessions.track, book)
   tasks.spawn(relay.supervision.reap, relay.supervision)
   tasks.spawn(relay.delivery.reap, relay.delivery)
   tasks.spawn(function()

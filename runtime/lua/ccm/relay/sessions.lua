@@ -8,6 +8,7 @@ local tasks = require "ccm.tasks"
 local sessions = {}
 
 local FRESH_FOR = 0.02 -- sessions that look at the same moment share one look
+local REST, FOLDER_AWAITED = 0.25, 60 -- seconds between two looks while tracking
 
 local looked, running = -math.huge, {}
 
@@ -26,13 +27,22 @@ local function look(fresh)
   return running
 end
 
+---Whether a client has the session's conversation still, or one that /clear has made of it.
+---@param live ccm.LiveSession?
+---@param session ccm.RelaySession
+---@return boolean
+local function continues(live, session)
+  return live ~= nil and live.process == session.process and not claude.is_older(live)
+end
+
 ---The client that has this session now, also after /clear has given it another id.
 ---@param session ccm.RelaySession
 ---@param fresh? boolean
 ---@return ccm.LiveSession?
 function sessions.locate(session, fresh)
   local all = look(fresh)
-  return all[session.current] or all[session.id] or all[session.process]
+  local last = all[session.process]
+  return all[session.current] or all[session.id] or continues(last, session) and last or nil
 end
 
 ---Records the client that has a session, and the id under which to resume it. A change of either
@@ -44,6 +54,26 @@ function sessions.follow(book, session, live)
   if live and (live.process ~= session.process or live.id ~= session.current) then
     session.process, session.current, session.tries = live.process, live.id, 0
     book:save("sessions", session)
+  elseif not live and running[session.process] then -- it has turned to another conversation
+    session.process = nil
+    book:save("sessions", session)
+  end
+end
+
+---The body of the task that follows each /clear as it happens: a client that has exited no longer
+---says which conversation it had last.
+---@param book ccm.Book
+function sessions.track(book)
+  while true do
+    local changes <close> = claude.watch()
+    looked = -math.huge
+    for _, session in pairs(book.sessions) do
+      sessions.follow(book, session, sessions.locate(session))
+    end
+    tasks.sleep(changes and REST or FOLDER_AWAITED)
+    if changes then
+      changes:wait()
+    end
   end
 end
 
@@ -79,7 +109,7 @@ function sessions.named(book, request, make)
       same_client = session
       break
     end
-    same_client = live and session.process == live.process and session or same_client
+    same_client = continues(live, session) and session or same_client
   end
   if same_client then
     sessions.follow(book, same_client, live)

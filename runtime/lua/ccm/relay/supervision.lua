@@ -137,6 +137,9 @@ function Supervision:sink(watch)
     end
     watch.state = state or watch.state
     self:post(watch, drafts)
+    if not lines[1] then -- such as a note that the monitor is about to act, and must do so only once
+      self.relay.book:await()
+    end
   end
 
   return sink
