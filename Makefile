@@ -40,7 +40,7 @@ $(OUT)/lib/ccm/native/$1.so: $(call objects,$2)
 	$$(CC) $$(SHARED) $$(FLAGS_$(BUILD)) $$(LDFLAGS) -o $$@ $$^ $(if $3,$$$$(pkg-config --libs $3)) -lm
 endef
 $(eval $(call module,http,runtime/net/http.c,libcurl))
-$(eval $(call module,store,runtime/data/store.c,sqlite3))
+$(eval $(call module,store,runtime/data/store.c runtime/data/log.c,sqlite3))
 include $(wildcard runtime/*/*.mk tests/*/*.mk)
 
 $(OUT)/bin/ccm: $(call objects,$(CORE)) $(OUT)/embedded.o

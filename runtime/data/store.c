@@ -1,5 +1,6 @@
 /* SQLite, with values always bound and statements prepared once. */
-#include <sqlite3.h>
+#include "data/store.h"
+
 #include <stdlib.h>
 
 #include "ccm/handle.h"
@@ -28,11 +29,13 @@ static int push_error(lua_State *L, sqlite3 *db) {
   return 2;
 }
 
-static sqlite3_stmt *prepared(lua_State *L, sqlite3 *db) {
-  const char *sql = luaL_checkstring(L, 2);
+static sqlite3 *database(lua_State *L) {
+  return *(sqlite3 **)ccm_handle_check(L, 1, &store_type);
+}
+
+static sqlite3_stmt *prepared(lua_State *L, sqlite3 *db, const char *sql) {
   lua_getiuservalue(L, 1, 1);
-  lua_pushvalue(L, 2);
-  lua_rawget(L, -2);
+  lua_getfield(L, -1, sql);
   sqlite3_stmt *statement = lua_touserdata(L, -1);
   if (statement == NULL &&
       sqlite3_prepare_v3(db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) == SQLITE_OK) {
@@ -55,6 +58,26 @@ static int bind(lua_State *L, int index, sqlite3_stmt *statement, int place) {
   return sqlite3_bind_text64(statement, place, text, size, SQLITE_STATIC, SQLITE_UTF8);
 }
 
+sqlite3_stmt *ccm_store_begin(lua_State *L, const char *sql, int first) {
+  sqlite3_stmt *statement = prepared(L, database(L), sql);
+  if (statement == NULL) return NULL;
+  sqlite3_reset(statement); /* in case a Lua error cut its last use short */
+  int places = sqlite3_bind_parameter_count(statement);
+  luaL_checkstack(L, places + LUA_MINSTACK, NULL);
+  for (int place = 1; place <= places; place++) {
+    if (bind(L, first + place - 1, statement, place) != SQLITE_OK) return NULL;
+  }
+  return statement;
+}
+
+int ccm_store_end(lua_State *L, sqlite3_stmt *statement, int status, int results) {
+  if (status != SQLITE_DONE && status != SQLITE_ROW) results = push_error(L, database(L));
+  if (statement == NULL) return results;
+  sqlite3_reset(statement);
+  sqlite3_clear_bindings(statement); /* a reset keeps them, and they point into Lua's strings */
+  return results;
+}
+
 static void push_row(lua_State *L, sqlite3_stmt *statement) {
   int columns = sqlite3_column_count(statement);
   lua_createtable(L, 0, columns);
@@ -74,29 +97,18 @@ static void push_row(lua_State *L, sqlite3_stmt *statement) {
 }
 
 static int store_run(lua_State *L) {
-  sqlite3 *db = *(sqlite3 **)ccm_handle_check(L, 1, &store_type);
-  sqlite3_stmt *statement = prepared(L, db);
-  if (statement == NULL) return push_error(L, db);
-  sqlite3_reset(statement); /* in case a Lua error cut its last use short */
-  int places = sqlite3_bind_parameter_count(statement), status = SQLITE_OK;
-  luaL_checkstack(L, places + LUA_MINSTACK, NULL);
-  for (int place = 1; place <= places && status == SQLITE_OK; place++) {
-    status = bind(L, place + 2, statement, place);
-  }
-  if (status != SQLITE_OK) return push_error(L, db);
+  sqlite3_stmt *statement = ccm_store_begin(L, luaL_checkstring(L, 2), 3);
+  int status = SQLITE_ERROR;
   lua_newtable(L);
-  for (lua_Integer i = 1; (status = sqlite3_step(statement)) == SQLITE_ROW; i++) {
+  for (int i = 1; statement != NULL && (status = sqlite3_step(statement)) == SQLITE_ROW; i++) {
     push_row(L, statement);
     lua_rawseti(L, -2, i);
   }
-  int results = status == SQLITE_DONE ? 1 : push_error(L, db);
-  sqlite3_reset(statement);
-  sqlite3_clear_bindings(statement); /* a reset keeps them, and they point into Lua's strings */
-  return results;
+  return ccm_store_end(L, statement, status, 1);
 }
 
 static int store_script(lua_State *L) {
-  sqlite3 *db = *(sqlite3 **)ccm_handle_check(L, 1, &store_type);
+  sqlite3 *db = database(L);
   if (sqlite3_exec(db, luaL_checkstring(L, 2), NULL, NULL, NULL) != SQLITE_OK) {
     return push_error(L, db);
   }
@@ -119,5 +131,8 @@ static int store_open(lua_State *L) {
 int luaopen_native_store(lua_State *L) {
   static const luaL_Reg functions[] = {{"open", store_open}, {0}};
   luaL_newlib(L, functions);
+  lua_newtable(L);
+  luaL_setfuncs(L, ccm_log_functions, 0);
+  lua_setfield(L, -2, "log");
   return 1;
 }

@@ -37,6 +37,7 @@ void web_socket_ended(web_socket *self, const char *reason) {
   if (self->reason[0] == '\0') snprintf(self->reason, sizeof self->reason, "%s", reason);
   self->wsi = NULL;
   self->owner = NULL;
+  ccm_list_remove(&self->audience);
   ccm_timer_stop(&self->stall);
   ccm_notify(&self->changed);
 }
@@ -83,12 +84,14 @@ static void release(void *object) {
 }
 
 static int socket_send(lua_State *L);
+static int socket_is_congested(lua_State *L);
 static int socket_ping(lua_State *L);
 static int socket_wait(lua_State *L);
 static int socket_expel(lua_State *L);
 
 static const ccm_type socket_type = {"WebSocket",
                                      (const luaL_Reg[]){{"send", socket_send},
+                                                        {"is_congested", socket_is_congested},
                                                         {"ping", socket_ping},
                                                         {"wait", socket_wait},
                                                         {"expel", socket_expel},
@@ -102,18 +105,31 @@ web_socket *web_socket_new(lua_State *L) {
   return self;
 }
 
-/* Returns whether the socket can take more. */
-static int write_frame(lua_State *L, const char *bytes, size_t size, enum lws_write_protocol kind) {
-  web_socket *self = ccm_handle_check(L, 1, &socket_type);
-  luaL_argcheck(L, size <= WEB_MAX_FRAME, 2, "over the limit of 1 MiB");
-  if (self->is_congested) return luaL_error(L, "the WebSocket is congested");
+web_socket *web_socket_check(lua_State *L, int index) {
+  return ccm_handle_check(L, index, &socket_type);
+}
+
+bool web_socket_write(web_socket *self, const char *bytes, size_t size,
+                      enum lws_write_protocol kind) {
   if (self->wsi != NULL && self->is_open && !web_write(self->wsi, bytes, size, kind)) {
     break_off(self, "the connection broke");
   } else if (self->wsi != NULL && lws_partial_buffered(self->wsi)) {
     self->is_congested = true;
     if (self->patience < CCM_FOREVER) ccm_timer_start(&self->stall, self->patience);
   }
-  lua_pushboolean(L, self->wsi != NULL && !self->is_congested);
+  return self->wsi != NULL && !self->is_congested;
+}
+
+static int write_frame(lua_State *L, const char *bytes, size_t size, enum lws_write_protocol kind) {
+  web_socket *self = web_socket_check(L, 1);
+  luaL_argcheck(L, size <= WEB_MAX_FRAME, 2, "over the limit of 1 MiB");
+  if (self->is_congested) return luaL_error(L, "the WebSocket is congested");
+  lua_pushboolean(L, web_socket_write(self, bytes, size, kind));
+  return 1;
+}
+
+static int socket_is_congested(lua_State *L) {
+  lua_pushboolean(L, web_socket_check(L, 1)->is_congested);
   return 1;
 }
 
@@ -128,8 +144,7 @@ static int socket_ping(lua_State *L) {
 }
 
 static int socket_expel(lua_State *L) {
-  hang_up(ccm_handle_check(L, 1, &socket_type), LWS_CLOSE_STATUS_POLICY_VIOLATION,
-          luaL_checkstring(L, 2));
+  hang_up(web_socket_check(L, 1), LWS_CLOSE_STATUS_POLICY_VIOLATION, luaL_checkstring(L, 2));
   return 0;
 }
 
@@ -151,7 +166,7 @@ static int push_message(lua_State *L, web_socket *self) {
 static int finish_wait(lua_State *L, int status, lua_KContext context) {
   (void)context;
   static const char *const names[] = {[OPENED] = "open", [DRAINED] = "drained", [PONGED] = "pong"};
-  web_socket *self = ccm_handle_check(L, 1, &socket_type);
+  web_socket *self = web_socket_check(L, 1);
   if (self->news != 0) {
     unsigned first = self->news & -self->news;
     self->news ^= first;

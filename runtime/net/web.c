@@ -85,8 +85,11 @@ double web_option_number(lua_State *L, int index, const char *name) {
 }
 
 int luaopen_native_web(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"client", web_client_new}, {"serve", web_server_new}, {"resolve", web_resolve}, {0}};
+  static const luaL_Reg functions[] = {{"audience", web_audience_new},
+                                       {"client", web_client_new},
+                                       {"serve", web_server_new},
+                                       {"resolve", web_resolve},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }

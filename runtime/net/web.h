@@ -56,17 +56,26 @@ typedef struct web_socket {
   int status;       /* of the HTTP reply to a client */
   char reason[160]; /* why it ended */
   char *bearer;
+  ccm_link audience; /* see audience.c */
+  lua_Integer cursor;
 } web_socket;
 
 web_socket *web_socket_new(lua_State *L);
+web_socket *web_socket_check(lua_State *L, int index);
+
+/* Returns whether the socket can take more. It must not be congested. */
+bool web_socket_write(web_socket *socket, const char *bytes, size_t size,
+                      enum lws_write_protocol kind);
+
 void web_socket_opened(web_socket *socket);
 bool web_socket_received(web_socket *socket, const char *bytes, size_t size, bool is_last);
 void web_socket_ponged(web_socket *socket);
 void web_socket_writable(web_socket *socket);
 void web_socket_ended(web_socket *socket, const char *reason);
 
-/* client.c, server.c and resolve.c */
+/* audience.c, client.c, server.c and resolve.c */
 
+int web_audience_new(lua_State *L);
 int web_client_new(lua_State *L);
 int web_server_new(lua_State *L);
 int web_resolve(lua_State *L);

@@ -30,6 +30,15 @@ function Store:run(sql, ...)
   return self:checked(self.db:run(sql, ...))
 end
 
+---Calls a C function that works on the database, and returns its two results.
+---@param operation fun(db: native.Database, ...): any, any
+---@param ... any
+---@return any, any
+function Store:call(operation, ...)
+  local result, more = operation(self.db, ...)
+  return self:checked(result, more), more
+end
+
 ---Runs `body(...)`, which must not wait, as one transaction, and returns its first result.
 ---@param body function
 ---@param ... any

@@ -11,9 +11,15 @@
 
 ---@class native.Socket: native.Handle
 ---@field send fun(self: native.Socket, text: string): boolean false: send no more until "drained"
+---@field is_congested fun(self: native.Socket): boolean
 ---@field ping fun(self: native.Socket): boolean
 ---@field wait fun(self: native.Socket, seconds?: number): native.SocketNews, string, integer
 ---@field expel fun(self: native.Socket, reason: string) closes with the code 1008
+
+---@class native.Audience: native.Handle
+---@field add fun(self: native.Audience, socket: native.Socket, seq: integer)
+---@field remove fun(self: native.Audience, socket: native.Socket): integer the last `seq` that it was passed
+---@field pass fun(self: native.Audience, seq: integer, text?: string): integer to how many it was sent
 
 ---@class native.Destination
 ---@field address string an IP address; behind a proxy, a name
@@ -54,6 +60,7 @@
 ---@field admit fun(request: native.WebRequest): integer?, string?, string?
 
 ---@class native.web
+---@field audience fun(): native.Audience
 ---@field client fun(is_secure: boolean, proxy?: string): native.WebClient
 ---@field serve fun(options: native.WebServerOptions): native.WebServer?, any the port, or a message
 ---@field resolve fun(host: string): string[]?, string?

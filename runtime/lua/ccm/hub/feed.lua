@@ -5,13 +5,12 @@ local json = require "ccm.json"
 local protocol = require "ccm.hub.protocol"
 local tasks = require "ccm.tasks"
 
-local ROWS_AT_ONCE = 500
-local REPLAY_BYTES = 128 << 10
 local PROGRESS_EVERY = 3600
 
 ---@class hub.Subscription
 ---@field channel string
 ---@field expires number
+---@field filter string the same for subscriptions that want the same
 ---@field wants? fun(frame: hub.Frame): boolean
 ---@field since? integer
 ---@field epoch? string of the log that `since` counts in
@@ -74,18 +73,11 @@ end
 ---@package
 ---@return boolean is_open
 function Feed:replay()
-  local texts, size, wants = {}, 0, self.subscription.wants
-  for _, row in ipairs(self.log:read(self.subscription.channel, self.cursor, ROWS_AT_ONCE)) do
-    if not wants or wants(json.decode(row.text)) then
-      texts[#texts + 1], size = row.text, size + #row.text
-    end
-    self.cursor = row.seq
-    if size > REPLAY_BYTES then
-      break
-    end
-  end
+  local texts
+  texts, self.cursor =
+    self.log:read(self.subscription.channel, self.cursor, self.subscription.wants)
   local opening = json.encode(self:notice("replay")):sub(1, -2)
-  return size == 0 or self:send(('%s,"events":[%s]}'):format(opening, table.concat(texts, ",")))
+  return texts == "" or self:send(opening .. ',"events":[' .. texts .. "]}")
 end
 
 ---Returns with the cursor at the head of the log.
@@ -110,41 +102,36 @@ function Feed:announce()
   return self:send(json.encode(self:notice("connected", self.cursor)))
 end
 
+---Takes frames live, until it has fallen behind and drained again, or for an hour.
+---@package
+---@param members native.Audience
+---@return boolean is_open
+function Feed:follow(members)
+  members:add(self.socket, self.cursor)
+  local news = self:wait(PROGRESS_EVERY)
+  self.cursor = members:remove(self.socket)
+  while self.socket:is_congested() and news ~= "closed" do
+    news = self:wait(math.huge)
+  end
+  return news ~= "closed"
+    and (news ~= "timeout" or not self.subscription.progress or self:announce())
+end
+
 ---Serves a subscriber until its connection ends.
 ---@param log hub.Log
 ---@param socket native.Socket
 ---@param subscription hub.Subscription
-return function(log, socket, subscription)
-  local head, wants = log:head(subscription.channel), subscription.wants
+---@param members native.Audience its audience
+return function(log, socket, subscription, members)
+  local head = log:head(subscription.channel)
   local self = setmetatable({ log = log, socket = socket, subscription = subscription }, Feed)
   self.cursor = subscription.since or head
   local is_foreign = subscription.since and (subscription.epoch or log.epoch) ~= log.epoch
   if (is_foreign or self.cursor > head) and not self:skip_gap("reset") then
     return
   end
-
-  local is_live = false
-  local _ <close> = log:subscribe(subscription.channel, function(entry)
-    if not is_live then
-      return false
-    end
-    self.cursor = entry.frame.seq
-    if wants and not wants(entry.frame) then
-      return false
-    end
-    is_live = socket:send(entry.text)
-    return true
-  end)
-
   local is_open = self:catch_up() and self:announce()
-  while is_open and self:catch_up() do
-    is_live = true
-    local news = self:wait(PROGRESS_EVERY)
-    while not is_live and news ~= "drained" and news ~= "closed" do
-      news = self:wait(math.huge)
-    end
-    is_live = false
-    is_open = news ~= "closed"
-      and (news ~= "timeout" or not subscription.progress or self:announce())
+  while is_open do
+    is_open = self:catch_up() and self:follow(members)
   end
 end

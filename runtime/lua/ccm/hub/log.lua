@@ -3,6 +3,7 @@
 
 local Deliveries = require "ccm.hub.deliveries"
 local errors = require "ccm.errors"
+local frames = require("native.store").log
 local json = require "ccm.json"
 local native = require "native.task"
 local tasks = require "ccm.tasks"
@@ -15,8 +16,8 @@ local PRUNED_AT_ONCE = 1000
 ---@field text string
 ---@field delivered integer how many subscribers got it live
 
----Returns whether it passed the entry on. It may not wait.
----@alias hub.Listener fun(entry: hub.Entry): boolean
+---Returns to how many it passed the entry on. It may not wait.
+---@alias hub.Listener fun(entry: hub.Entry): integer
 
 ---@class hub.Log
 ---@field epoch string tells this log from one that took its place
@@ -51,28 +52,27 @@ end
 ---@param channel string
 ---@return integer
 function Log:pruned(channel)
-  local row = self.store:run("SELECT pruned FROM channels WHERE name = ?", channel)[1]
-  return row and row.pruned or 0
+  return (self.store:call(frames.pruned, channel))
 end
 
 ---The last `seq`, or 0.
 ---@param channel string
 ---@return integer
 function Log:head(channel)
-  if not self.heads[channel] then
-    local row = self.store:run("SELECT max(seq) AS seq FROM frames WHERE channel = ?", channel)[1]
-    self.heads[channel] = row.seq or self:pruned(channel)
-  end
+  self.heads[channel] = self.heads[channel] or self.store:call(frames.head, channel)
   return self.heads[channel]
 end
 
+---The next stretch of frames after `since`, of about 128 KiB at most.
 ---@param channel string
 ---@param since integer
----@param limit integer
----@return { seq: integer, text: string }[]
-function Log:read(channel, since, limit)
-  local sql = "SELECT seq, text FROM frames WHERE channel = ? AND seq > ? ORDER BY seq LIMIT ?"
-  return self.store:run(sql, channel, since, limit)
+---@param wants? fun(frame: hub.Frame): boolean
+---@return string texts with commas between
+---@return integer seq where the stretch ends
+function Log:read(channel, since, wants)
+  return self.store:call(frames.read, channel, since, wants and function(text)
+    return wants(json.decode(text))
+  end)
 end
 
 ---The `seq` of a delivery that is in the log.
@@ -89,12 +89,8 @@ end
 ---@return hub.Entry
 function Log:append(channel, frame)
   frame.seq = self:head(channel) + 1
-  if frame.seq == 1 then
-    self.store:run("INSERT INTO channels VALUES (?, 0, 0)", channel)
-  end
   local entry = { channel = channel, frame = frame, text = json.encode(frame), delivered = 0 }
-  local sql = "INSERT INTO frames VALUES (?, ?, ?, ?, ?)"
-  self.store:run(sql, channel, frame.seq, tasks.now(), frame.delivery, entry.text)
+  self.store:call(frames.append, channel, frame.seq, tasks.now(), frame.delivery, entry.text)
   if frame.delivery then
     self.deliveries:add(channel, frame.delivery, frame.seq)
   end
@@ -117,17 +113,17 @@ function Log:write(body)
   return write.result
 end
 
----Has `listener` called with each new entry of a channel, until the result is closed.
+---Has `listener` called with each new entry of a channel.
 ---@param channel string
 ---@param listener hub.Listener
----@return table
+---@return fun() unsubscribe
 function Log:subscribe(channel, listener)
   local listeners = self.listeners[channel] or {}
   self.listeners[channel], listeners[listener] = listeners, true
-  return tasks.defer(function()
+  return function()
     listeners[listener] = nil
     self.listeners[channel] = next(listeners) and listeners or nil
-  end)
+  end
 end
 
 local NOBODY = {}
@@ -148,7 +144,7 @@ function Log:commit(writes)
   end
   for _, entry in ipairs(self.appended) do
     for listener in pairs(self.listeners[entry.channel] or NOBODY) do
-      entry.delivered = entry.delivered + (listener(entry) and 1 or 0)
+      entry.delivered = entry.delivered + listener(entry)
     end
   end
   self.appended = {}
@@ -170,17 +166,12 @@ end
 ---@param time number
 ---@return boolean
 function Log:prune_some(channel, time)
-  local sql = "SELECT seq, time FROM frames WHERE channel = ? ORDER BY seq LIMIT ?"
-  local rows, count = self.store:run(sql, channel, PRUNED_AT_ONCE), 0
-  while rows[count + 1] and rows[count + 1].time < time do
-    count = count + 1
+  local last = self.store:call(frames.expired, channel, time, PRUNED_AT_ONCE)
+  if last > 0 then
+    self.deliveries:forget(channel, last)
+    self.store:call(frames.drop, channel, last)
   end
-  if count > 0 then
-    self.deliveries:forget(channel, rows[count].seq)
-    self.store:run("DELETE FROM frames WHERE channel = ? AND seq <= ?", channel, rows[count].seq)
-    self.store:run("UPDATE channels SET pruned = ?2 WHERE name = ?1", channel, rows[count].seq)
-  end
-  return count == PRUNED_AT_ONCE
+  return last > 0
 end
 
 ---Drops the frames from before `time`, in steps between which webhooks are served.

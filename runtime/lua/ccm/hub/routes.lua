@@ -159,6 +159,7 @@ function routes.subscription(hub, request)
   return {
     channel = channel,
     expires = expires,
+    filter = json.encode { query.events or "", query.repos or "", query.prs or "" },
     wants = wants,
     since = since,
     epoch = query.epoch,

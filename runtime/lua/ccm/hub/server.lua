@@ -2,6 +2,7 @@
 
 local Ledger = require "ccm.hub.ledger"
 local Log = require "ccm.hub.log"
+local audiences = require "ccm.hub.audiences"
 local errors = require "ccm.errors"
 local feed = require "ccm.hub.feed"
 local limiter = require "ccm.limiter"
@@ -42,6 +43,7 @@ local AUTHS_IN_ALL, AUTHS_EACH = 300, 30 -- a minute, and for one address
 ---@field ledger hub.Ledger
 ---@field limit fun(address: string): integer?
 ---@field private picked table<string[], string[]> all that is read, by what the summary reads
+---@field private seat fun(subscription: hub.Subscription): hub.Seat
 ---@field private lock native.Handle
 ---@field private listener native.WebServer
 ---@field private checked ccm.Bell rung when a roll-up may have become due sooner
@@ -61,7 +63,7 @@ function Hub.open(settings)
   store, self.lock = require("ccm.hub.database")(self.data)
   self.log, self.ledger, self.limit =
     Log.new(store), Ledger.new(store), limiter(AUTHS_IN_ALL, AUTHS_EACH)
-  self.checked, self.replies, self.picked = tasks.bell(), {}, {}
+  self.seat, self.checked, self.replies, self.picked = audiences(self.log), tasks.bell(), {}, {}
   self.subscribers, self.frames, self.duplicates = 0, 0, 0
 
   local files = system.raise_file_limit(self.max_connections + SPARE_FILES)
@@ -201,7 +203,8 @@ function Hub:attend(socket, request)
     return -- its token expired a moment ago
   end
   self.subscribers = self.subscribers + 1
-  local ok, problem = pcall(feed, self.log, socket, subscription)
+  local seat <close> = self.seat(subscription)
+  local ok, problem = pcall(feed, self.log, socket, subscription, seat.members)
   self.subscribers = self.subscribers - 1
   if not ok then
     say("ccm: cannot serve a subscriber:", problem)
