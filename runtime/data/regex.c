@@ -1,17 +1,22 @@
 /* PCRE2 patterns whose searches have a deadline.
  *
  * PCRE2's match limit starts again at each position, so it bounds no time. Instead PCRE2 calls out
- * before each item of a pattern, and now and then the callout looks at the CPU clock. */
+ * before each item of a pattern, and now and then the callout looks at the CPU clock. That is
+ * slow, so a short text is first searched without callouts, for a few steps at each position. */
 #include "data/regex.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "ccm/handle.h"
 
 enum { BYTES_BETWEEN_CHECKS = 4 << 20, FIRST_STACK = 32 << 10, LARGEST_STACK = 4 << 20 };
 
-static pcre2_match_context *context; /* searches never overlap, so they share it and its stack */
+enum { SHORT_TEXT = 256, FEW_STEPS = 100 };
+
+/* Searches never overlap, so they share these. */
+static pcre2_match_context *with_deadline, *with_few_steps;
 
 static struct {
   double seconds, deadline;
@@ -30,11 +35,33 @@ static int on_item(pcre2_callout_block *item, void *unused) {
   return now > search.deadline ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-int ccm_regex_search(const ccm_regex *regex, const char *text, size_t length, size_t from) {
-  search.seconds = regex->seconds;
+int ccm_program_run(ccm_program *program, const char *text, size_t length, size_t from,
+                    pcre2_match_data *found, pcre2_match_context *limits) {
+  if (!program->is_warm)
+    pcre2_jit_compile(program->code, PCRE2_JIT_COMPLETE); /* or it interprets */
+  program->is_warm = true;
+  return pcre2_match(program->code, (PCRE2_SPTR)text, length, from, 0, found, limits);
+}
+
+static pcre2_code *timed_code(ccm_regex *self) {
+  if (self->timed.code == NULL) {
+    self->timed.code =
+        pcre2_compile((PCRE2_SPTR)self->pattern, self->length, self->options | PCRE2_AUTO_CALLOUT,
+                      &(int){0}, &(size_t){0}, NULL);
+  }
+  return self->timed.code;
+}
+
+int ccm_regex_search(ccm_regex *self, const char *text, size_t length, size_t from) {
+  if (length <= SHORT_TEXT) {
+    int status = ccm_program_run(&self->plain, text, length, from, self->found, with_few_steps);
+    if (status >= PCRE2_ERROR_NOMATCH) return status;
+  }
+  if (timed_code(self) == NULL) return PCRE2_ERROR_NOMEMORY;
+  search.seconds = self->seconds;
   search.deadline = 0;
   search.worst_case = 0;
-  return pcre2_match(regex->code, (PCRE2_SPTR)text, length, from, 0, regex->found, context);
+  return ccm_program_run(&self->timed, text, length, from, self->found, with_deadline);
 }
 
 static int push_problem(lua_State *L, int error) {
@@ -83,14 +110,16 @@ static int note_item(pcre2_callout_enumerate_block *item, void *L) {
 static int regex_items(lua_State *L) {
   ccm_regex *self = ccm_regex_check(L, 1);
   lua_newtable(L);
-  pcre2_callout_enumerate(self->code, note_item, L);
+  pcre2_callout_enumerate(timed_code(self), note_item, L);
   return 1;
 }
 
 static void release(void *object) {
   ccm_regex *self = object;
   pcre2_match_data_free(self->found);
-  pcre2_code_free(self->code);
+  pcre2_code_free(self->plain.code);
+  pcre2_code_free(self->timed.code);
+  free(self->pattern);
   free(self);
 }
 
@@ -107,31 +136,36 @@ static int regex_compile(lua_State *L) {
   size_t length, offset;
   const char *pattern = luaL_checklstring(L, 1, &length);
   uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
-                     PCRE2_AUTO_CALLOUT | (lua_toboolean(L, 2) ? PCRE2_CASELESS : 0);
+                     (lua_toboolean(L, 2) ? PCRE2_CASELESS : 0);
   double seconds = luaL_checknumber(L, 3);
   ccm_regex *self = ccm_handle_new(L, &regex_type);
-  self->seconds = seconds;
+  *self = (ccm_regex){
+      .pattern = malloc(length + 1), .length = length, .options = options, .seconds = seconds};
+  if (self->pattern == NULL) return luaL_error(L, "not enough memory");
+  memcpy(self->pattern, pattern, length);
   int error;
-  self->code = pcre2_compile((PCRE2_SPTR)pattern, length, options, &error, &offset, NULL);
-  if (self->code == NULL) {
+  self->plain.code = pcre2_compile((PCRE2_SPTR)pattern, length, options, &error, &offset, NULL);
+  if (self->plain.code == NULL) {
     push_problem(L, error);
     lua_pushinteger(L, (lua_Integer)offset);
     return 3;
   }
-  pcre2_jit_compile(self->code, PCRE2_JIT_COMPLETE); /* where it fails, PCRE2 interprets */
-  self->found = pcre2_match_data_create_from_pattern(self->code, NULL);
+  self->found = pcre2_match_data_create_from_pattern(self->plain.code, NULL);
   return self->found != NULL ? 1 : luaL_error(L, "not enough memory");
 }
 
 int luaopen_native_regex(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"compile", regex_compile}, {"scanner", ccm_scan_new}, {"shape", ccm_scan_shape}, {0}};
-  if (context == NULL) {
-    context = pcre2_match_context_create(NULL);
-    if (context == NULL) return luaL_error(L, "not enough memory");
-    pcre2_set_callout(context, on_item, NULL);
-    pcre2_set_heap_limit(context, LARGEST_STACK >> 10);
-    pcre2_jit_stack_assign(context, NULL, pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL));
+  if (with_few_steps == NULL) {
+    with_deadline = pcre2_match_context_create(NULL);
+    with_few_steps = with_deadline != NULL ? pcre2_match_context_create(NULL) : NULL;
+    if (with_few_steps == NULL) return luaL_error(L, "not enough memory");
+    pcre2_set_match_limit(with_few_steps, FEW_STEPS);
+    pcre2_set_callout(with_deadline, on_item, NULL);
+    pcre2_set_heap_limit(with_deadline, LARGEST_STACK >> 10);
+    pcre2_jit_stack_assign(with_deadline, NULL,
+                           pcre2_jit_stack_create(FIRST_STACK, LARGEST_STACK, NULL));
   }
   luaL_newlib(L, functions);
   return 1;

@@ -5,17 +5,30 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <lua.h>
 #include <pcre2.h>
+#include <stdbool.h>
 
 typedef struct {
   pcre2_code *code;
+  bool is_warm; /* it has been given to the JIT compiler, which waits for the first search */
+} ccm_program;
+
+typedef struct {
+  ccm_program plain, timed; /* the second, with callouts, is compiled when it is first needed */
   pcre2_match_data *found;
+  char *pattern;
+  size_t length;
+  uint32_t options;
   double seconds; /* of CPU time, for one search */
 } ccm_regex;
 
 ccm_regex *ccm_regex_check(lua_State *L, int index);
 
 /* What pcre2_match returns. PCRE2_ERROR_CALLOUT means that the time ran out. */
-int ccm_regex_search(const ccm_regex *regex, const char *text, size_t length, size_t from);
+int ccm_regex_search(ccm_regex *regex, const char *text, size_t length, size_t from);
+
+/* The same for one program, within `limits`, which may be NULL. */
+int ccm_program_run(ccm_program *program, const char *text, size_t length, size_t from,
+                    pcre2_match_data *found, pcre2_match_context *limits);
 
 /* A hash that leaves out numbers, ids and times. */
 lua_Integer ccm_shape(const char *text, size_t length);

@@ -23,7 +23,7 @@ enum {
 enum { REPAIR = 1, TALLY, FOLLOWS, FIRST_PATTERN }; /* the places in a scanner's user value */
 
 typedef struct {
-  ccm_regex regex;
+  ccm_program program;
   size_t next; /* where it occurs next; 0 if that is not known */
 } word;
 
@@ -39,6 +39,7 @@ typedef struct {
   bool discarding; /* a long line has matched, and its end has not come */
   uint64_t turn_ends;
   pcre2_match_data *found;
+  ccm_regex *follows, **patterns; /* the user value keeps them; a NULL ends the list */
   int word_count;
   word words[MAX_WORDS];
 } scanner;
@@ -148,7 +149,8 @@ static size_t next_candidate(scanner *self) {
   size_t first = self->word_count > 0 ? self->ready + 1 : self->at + 1;
   for (word *one = self->words; one < self->words + self->word_count; one++) {
     if (one->next <= self->at) { /* `next` counts from 1 */
-      int status = ccm_regex_search(&one->regex, self->bytes, self->ready, self->at);
+      int status =
+          ccm_program_run(&one->program, self->bytes, self->ready, self->at, self->found, NULL);
       one->next = 1 + (status >= 0 ? *pcre2_get_ovector_pointer(self->found) : self->ready);
     }
     if (one->next < first) first = one->next;
@@ -173,18 +175,11 @@ static const char *tidy_line(lua_State *L, const char *start, const char *end, s
   return lua_tolstring(L, -1, length);
 }
 
-/* The scanner's user value must be the second on the stack. */
-static const ccm_regex *regex_at(lua_State *L, int place) {
-  bool is_set = lua_rawgeti(L, 2, place) == LUA_TUSERDATA;
-  const ccm_regex *regex = is_set ? ccm_regex_check(L, -1) : NULL;
-  lua_pop(L, 1);
-  return regex;
-}
-
 /* The number of the first pattern that matches, negative if its search was given up, or 0. */
-static int first_match(lua_State *L, const char *line, size_t length, size_t *from, size_t before) {
+static int first_match(const scanner *self, const char *line, size_t length, size_t *from,
+                       size_t before) {
   for (int number = 1;; number++) {
-    const ccm_regex *regex = regex_at(L, FIRST_PATTERN + number - 1);
+    ccm_regex *regex = self->patterns[number - 1];
     if (regex == NULL) return 0;
     int status = ccm_regex_search(regex, line, length, *from);
     if (status == PCRE2_ERROR_NOMATCH) continue;
@@ -196,20 +191,18 @@ static int first_match(lua_State *L, const char *line, size_t length, size_t *fr
 }
 
 /* Whether the line at `at` is known not to go on with the one before it. */
-static bool follows_nothing(lua_State *L, const scanner *self) {
-  const ccm_regex *follows = regex_at(L, FOLLOWS);
+static bool follows_nothing(const scanner *self) {
   const char *line = self->bytes + self->at, *end = memchr(line, '\n', self->ready - self->at);
-  if (follows == NULL || end == NULL) return false;
-  return ccm_regex_search(follows, line, (size_t)(end - line), 0) == PCRE2_ERROR_NOMATCH;
+  if (self->follows == NULL || end == NULL) return false;
+  return ccm_regex_search(self->follows, line, (size_t)(end - line), 0) == PCRE2_ERROR_NOMATCH;
 }
 
-/* Counts the line, if its shape is in the tally. */
+/* Counts the line, if its shape is in the tally, which is the second on the stack. */
 static bool counted(lua_State *L, const char *line, size_t length) {
   lua_Integer shape = ccm_shape(line, length);
-  lua_rawgeti(L, 2, TALLY);
-  if (lua_rawgeti(L, -1, shape) != LUA_TNUMBER) return false;
+  if (lua_rawgeti(L, 2, shape) != LUA_TNUMBER) return false;
   lua_pushinteger(L, lua_tointeger(L, -1) + 1);
-  lua_rawseti(L, -3, shape);
+  lua_rawseti(L, 2, shape);
   return true;
 }
 
@@ -220,6 +213,8 @@ static int scanner_next(lua_State *L) {
   bool every = lua_toboolean(L, 2);
   lua_settop(L, 1);
   lua_getiuservalue(L, 1, 1);
+  lua_rawgeti(L, 2, TALLY);
+  lua_remove(L, 2);
   for (;;) {
     lua_settop(L, 2);
     uint64_t now = uv_hrtime();
@@ -242,9 +237,9 @@ static int scanner_next(lua_State *L) {
         tidy_line(L, self->bytes + start, end ? end : self->bytes + self->ready, &length);
     size_t from = continued && length > OVERLAP / 4 ? OVERLAP / 4 : 0;
     size_t before = self->cut && length > OVERLAP ? length - OVERLAP / 2 : length;
-    int number = start == candidate ? first_match(L, line, length, &from, before) : 0;
+    int number = start == candidate ? first_match(self, line, length, &from, before) : 0;
     if (number == 0 && (!every || self->cut)) continue;
-    bool alone = number > 0 && follows_nothing(L, self);
+    bool alone = number > 0 && follows_nothing(self);
     if (alone && !every && counted(L, line, length)) continue;
 
     self->back = start, self->back_floor = self->floor, self->floor = self->at;
@@ -285,8 +280,9 @@ static int scanner_rest(lua_State *L) {
 
 static void release(void *object) {
   scanner *self = object;
-  for (int i = 0; i < self->word_count; i++) pcre2_code_free(self->words[i].regex.code);
+  for (int i = 0; i < self->word_count; i++) pcre2_code_free(self->words[i].program.code);
   pcre2_match_data_free(self->found);
+  free(self->patterns);
   free(self->bytes);
   free(self);
 }
@@ -300,6 +296,12 @@ static const ccm_type scanner_type = {"scanner",
                                                          {0}},
                                       sizeof(scanner), release};
 
+static ccm_regex *regex_at(lua_State *L, lua_Integer place) {
+  ccm_regex *regex = lua_rawgeti(L, 1, place) == LUA_TUSERDATA ? ccm_regex_check(L, -1) : NULL;
+  lua_pop(L, 1);
+  return regex;
+}
+
 /* scanner({ repair, tally, follows, regex... }, words): with no words, or too many, all lines are
  * tried
  */
@@ -311,7 +313,13 @@ int ccm_scan_new(lua_State *L) {
   lua_setiuservalue(L, -2, 1);
   resize(L, self, 0);
   self->found = pcre2_match_data_create(1, NULL);
-  if (self->found == NULL) return luaL_error(L, "not enough memory");
+  size_t parts = lua_rawlen(L, 1);
+  self->patterns = calloc(parts + 1, sizeof(ccm_regex *));
+  if (self->found == NULL || self->patterns == NULL) return luaL_error(L, "not enough memory");
+  self->follows = regex_at(L, FOLLOWS);
+  for (size_t place = FIRST_PATTERN; place <= parts; place++) {
+    self->patterns[place - FIRST_PATTERN] = regex_at(L, (lua_Integer)place);
+  }
   while (count <= MAX_WORDS && self->word_count < count) {
     size_t length, offset;
     int error;
@@ -320,8 +328,7 @@ int ccm_scan_new(lua_State *L) {
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)text, length, PCRE2_LITERAL | PCRE2_CASELESS,
                                      &error, &offset, NULL);
     if (code == NULL) return luaL_error(L, "not enough memory");
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    self->words[self->word_count++].regex = (ccm_regex){.code = code, .found = self->found};
+    self->words[self->word_count++].program.code = code;
     lua_pop(L, 1);
   }
   return 1;

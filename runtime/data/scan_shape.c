@@ -8,25 +8,25 @@
 
 #include "data/regex.h"
 
+enum { DIGIT = 1, SMALL = 2, CAPITAL = 4, NOT_HEX = 8, UUID_LENGTH = 36 };
+
+static const unsigned char kinds[256] = {
+    ['0' ... '9'] = DIGIT,
+    ['a' ... 'f'] = SMALL,
+    ['g' ... 'z'] = SMALL | NOT_HEX,
+    ['A' ... 'F'] = CAPITAL,
+    ['G' ... 'Z'] = CAPITAL | NOT_HEX,
+};
+
 /* A run of ASCII letters and digits. */
 typedef struct {
   const char *text;
-  size_t length, digits, digit_runs, capitals, hex_letters;
-  uint64_t letters; /* their hash */
+  size_t length;
+  unsigned kinds; /* of all its bytes */
 } token;
 
-enum { UUID_LENGTH = 36 };
-
-static bool is_digit(char c) {
-  return (unsigned char)(c - '0') < 10;
-}
-
-static bool is_alphanumeric(char c) {
-  return is_digit(c) || (unsigned char)((c | 32) - 'a') < 26;
-}
-
-static uint64_t mix(uint64_t hash, char byte) {
-  return hash * 129 + (unsigned char)byte;
+static unsigned kind_of(char c) {
+  return kinds[(unsigned char)c];
 }
 
 /* Scrambles after each token, so that the mixing of bytes can be cheap. */
@@ -37,21 +37,25 @@ static uint64_t join(uint64_t hash, uint64_t more) {
 
 static token read_token(const char *text, const char *end) {
   token word = {.text = text};
-  bool after_digit = false;
-  for (; text < end && is_alphanumeric(*text); text++) {
-    bool digit = is_digit(*text);
-    if (digit) {
-      word.digits++;
-      word.digit_runs += !after_digit;
-    } else {
-      word.capitals += *text <= 'Z';
-      word.hex_letters += (*text | 32) <= 'f';
-      word.letters = mix(word.letters, *text);
-    }
-    after_digit = digit;
-  }
+  for (unsigned kind; text < end && (kind = kind_of(*text)) != 0; text++) word.kinds |= kind;
   word.length = (size_t)(text - word.text);
   return word;
+}
+
+static uint64_t hash_letters(const token *word) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < word->length; i++) {
+    if (word->text[i] > '9') hash = hash * 129 + (unsigned char)word->text[i];
+  }
+  return hash;
+}
+
+static size_t digit_runs(const token *word) {
+  size_t runs = 0;
+  for (size_t i = 0; i < word->length; i++) {
+    runs += word->text[i] <= '9' && (i == 0 || word->text[i - 1] > '9');
+  }
+  return runs;
 }
 
 static inline bool ends_in(const token *word, const char *lower) {
@@ -73,15 +77,18 @@ static bool is_uuid(const char *text, const char *end) {
 
 /* As in "status 503", "errno=13", "E0308" and "ORA-00942". */
 static bool is_code(const token *word, const token *last) {
-  if (word->digits > 5 || word->digit_runs != 1) return false;
-  if (word->digits < word->length) {
-    return word->digits >= 3 && word->capitals + word->digits == word->length &&
-           word->capitals <= 3 && !is_digit(word->text[0]) &&
-           is_digit(word->text[word->length - 1]) &&
-           word->length != 7; /* as long as a short commit id */
+  if (word->kinds != DIGIT) {
+    if (word->kinds & SMALL || word->length == 7) return false; /* as long as a short commit id */
+    size_t capitals = 0;
+    while (word->text[capitals] > '9') capitals++;
+    size_t digits = word->length - capitals;
+    return capitals > 0 && capitals <= 3 && digits >= 3 && digits <= 5 &&
+           word->text[word->length - 1] <= '9' && digit_runs(word) == 1;
   }
-  if (last->length < 3 || last->digits > 0 || word->text - last->text > (ptrdiff_t)last->length + 4)
+  if (word->length > 5 || last->length < 3 || last->kinds & DIGIT ||
+      word->text - last->text > (ptrdiff_t)last->length + 4) {
     return false;
+  }
   return ends_in(last, "status") || ends_in(last, "code") || ends_in(last, "errno") ||
          ends_in(last, "signal") || ends_in(last, "http") || ends_in(last, "sqlstate") ||
          (last->length == 3 && memcmp(last->text, "ORA-", 4) == 0);
@@ -90,24 +97,24 @@ static bool is_code(const token *word, const token *last) {
 static bool is_date(const token *word) {
   static const char names[] = "JanFebMarAprMayJunJulAugSepOctNovDecMonTueWedThuFriSatSun";
   if (word->length == 2) return word->text[1] == 'M' && strchr("AP", word->text[0]) != NULL;
-  for (size_t i = 0; word->length == 3 && word->capitals == 1 && i < sizeof names - 1; i += 3) {
+  for (size_t i = 0; word->length == 3 && word->kinds & CAPITAL && i < sizeof names - 1; i += 3) {
     if (memcmp(names + i, word->text, 3) == 0) return true;
   }
   return false;
 }
 
 static bool is_id(const token *word, const token *last) {
-  bool is_hex = word->digits + word->hex_letters == word->length;
-  if (word->digits == 0) return (is_hex && word->length >= 6) || is_date(word);
-  return is_digit(word->text[0]) || (is_hex && word->length >= 4) ||
-         (word->digit_runs > 1 && word->length >= 5) || ends_in(last, "id") || ends_in(last, "req");
+  bool is_hex = !(word->kinds & NOT_HEX);
+  if (!(word->kinds & DIGIT)) return (is_hex && word->length >= 6) || is_date(word);
+  return word->text[0] <= '9' || (is_hex && word->length >= 4) ||
+         (word->length >= 5 && digit_runs(word) > 1) || ends_in(last, "id") || ends_in(last, "req");
 }
 
 lua_Integer ccm_shape(const char *text, size_t length) {
   uint64_t hash = 1;
   token last = {0};
   for (const char *at = text, *end = text + length; at < end;) {
-    if (!is_alphanumeric(*at)) {
+    if (kind_of(*at) == 0) {
       /* Padding, signs and separators of digits vary with the numbers. */
       if (*at != ' ' && *at != '.' && *at != ',' && *at != '-') hash = join(hash, (uint8_t)*at);
       at++;
@@ -116,10 +123,10 @@ lua_Integer ccm_shape(const char *text, size_t length) {
     token word = read_token(at, end);
     if (word.length == 8 && is_uuid(at, end)) {
       word.length = UUID_LENGTH;
-    } else if (word.digits > 0 && is_code(&word, &last)) {
+    } else if (word.kinds & DIGIT && is_code(&word, &last)) {
       for (size_t i = 0; i < word.length; i++) hash = join(hash, (uint8_t)at[i]);
     } else if (!is_id(&word, &last)) {
-      hash = join(hash, word.letters);
+      hash = join(hash, hash_letters(&word));
     }
     at += word.length;
     last = word;
