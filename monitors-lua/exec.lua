@@ -7,6 +7,7 @@ local log_filter = require "lib.log_filter"
 local LINGER_STEP, LINGER_STEPS = 0.1, 10
 local LARGEST_PIPE = 1 << 20
 local MAX_EVENT_LINE = 64 << 10 -- whether a longer one comes whole depends on how the pipe was read
+local EVENT_START = ccm.regex.compile [[^\s*\{\s*"(?:event|data)"\s*:]]
 
 ---@param value any
 ---@param key? any
@@ -75,9 +76,9 @@ local function supervise(args)
   end
 
   local on_stdout = { table.unpack(patterns.match) }
-  table.insert(on_stdout, ccm.regex.compile [[^\s*\{\s*"(?:event|data)"\s*:]])
+  on_stdout[#on_stdout + 1], filter.repeats.kept = EVENT_START, EVENT_START
   local function divert(line, at, pattern)
-    local event = line:find("^%s*{") and on_stdout[#on_stdout]:find(line) and event_on(line)
+    local event = line:find("^%s*{") and EVENT_START:find(line) and event_on(line)
     filter.outbox[#filter.outbox + 1] = event or nil
     return not event and pattern < #on_stdout and at or nil
   end

@@ -80,7 +80,7 @@ function log_filter.new(source, ignore, memory)
   local room = math.max(ROOM - #ccm.json.encode(source), 100)
   local self =
     { source = source, ignore = ignore, room = room, outbox = {}, streams = {}, now = ccm.now() }
-  self.repeats = { follows = traces.PART_OF_ONE, tally = {} }
+  self.repeats = { follows = traces.PART_OF_ONE, tally = {}, ignore = ignore }
   self.memory = memory or { seen = {} }
   return setmetatable(self, Filter)
 end

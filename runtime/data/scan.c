@@ -20,7 +20,8 @@ enum {
   TURN_NANOSECONDS = 5000000,
   ESCAPE = 27
 };
-enum { REPAIR = 1, TALLY, FOLLOWS, FIRST_PATTERN }; /* the places in a scanner's user value */
+/* The places in a scanner's user value. */
+enum { REPAIR = 1, TALLY, PATTERNS, IGNORED, FOLLOWS, KEPT };
 
 typedef struct {
   ccm_program program;
@@ -39,7 +40,7 @@ typedef struct {
   bool discarding; /* a long line has matched, and its end has not come */
   uint64_t turn_ends;
   pcre2_match_data *found;
-  ccm_regex *follows, **patterns; /* the user value keeps them; a NULL ends the list */
+  ccm_regex **patterns, **ignored, *follows, *kept; /* a NULL ends each list */
   int word_count;
   word words[MAX_WORDS];
 } scanner;
@@ -190,6 +191,16 @@ static int first_match(const scanner *self, const char *line, size_t length, siz
   }
 }
 
+static bool finds(ccm_regex *regex, const char *line, size_t length) {
+  return regex != NULL && ccm_regex_search(regex, line, length, 0) >= 0;
+}
+
+static bool is_ignored(const scanner *self, const char *line, size_t length) {
+  ccm_regex **regex = self->ignored;
+  while (*regex != NULL && !finds(*regex, line, length)) regex++;
+  return *regex != NULL && !finds(self->kept, line, length);
+}
+
 /* Whether the line at `at` is known not to go on with the one before it. */
 static bool follows_nothing(const scanner *self) {
   const char *line = self->bytes + self->at, *end = memchr(line, '\n', self->ready - self->at);
@@ -238,6 +249,7 @@ static int scanner_next(lua_State *L) {
     size_t from = continued && length > OVERLAP / 4 ? OVERLAP / 4 : 0;
     size_t before = self->cut && length > OVERLAP ? length - OVERLAP / 2 : length;
     int number = start == candidate ? first_match(self, line, length, &from, before) : 0;
+    if (number != 0 && !self->cut && !continued && is_ignored(self, line, length)) number = 0;
     if (number == 0 && (!every || self->cut)) continue;
     bool alone = number > 0 && follows_nothing(self);
     if (alone && !every && counted(L, line, length)) continue;
@@ -283,6 +295,7 @@ static void release(void *object) {
   for (int i = 0; i < self->word_count; i++) pcre2_code_free(self->words[i].program.code);
   pcre2_match_data_free(self->found);
   free(self->patterns);
+  free(self->ignored);
   free(self->bytes);
   free(self);
 }
@@ -296,15 +309,22 @@ static const ccm_type scanner_type = {"scanner",
                                                          {0}},
                                       sizeof(scanner), release};
 
-static ccm_regex *regex_at(lua_State *L, lua_Integer place) {
-  ccm_regex *regex = lua_rawgeti(L, 1, place) == LUA_TUSERDATA ? ccm_regex_check(L, -1) : NULL;
+static ccm_regex *regex_at(lua_State *L, int table, lua_Integer place) {
+  ccm_regex *regex = lua_rawgeti(L, table, place) == LUA_TUSERDATA ? ccm_regex_check(L, -1) : NULL;
   lua_pop(L, 1);
   return regex;
 }
 
-/* scanner({ repair, tally, follows, regex... }, words): with no words, or too many, all lines are
- * tried
- */
+static void read_list(lua_State *L, int place, ccm_regex ***list) {
+  lua_rawgeti(L, 1, place);
+  lua_Integer count = luaL_len(L, -1);
+  *list = calloc((size_t)count + 1, sizeof(ccm_regex *));
+  if (*list == NULL) luaL_error(L, "not enough memory");
+  for (lua_Integer i = 0; *list != NULL && i < count; i++) (*list)[i] = regex_at(L, -1, i + 1);
+  lua_pop(L, 1);
+}
+
+/* scanner(user_value, words): with no words, or too many, all lines are tried */
 int ccm_scan_new(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   lua_Integer count = luaL_len(L, 2);
@@ -313,13 +333,11 @@ int ccm_scan_new(lua_State *L) {
   lua_setiuservalue(L, -2, 1);
   resize(L, self, 0);
   self->found = pcre2_match_data_create(1, NULL);
-  size_t parts = lua_rawlen(L, 1);
-  self->patterns = calloc(parts + 1, sizeof(ccm_regex *));
-  if (self->found == NULL || self->patterns == NULL) return luaL_error(L, "not enough memory");
-  self->follows = regex_at(L, FOLLOWS);
-  for (size_t place = FIRST_PATTERN; place <= parts; place++) {
-    self->patterns[place - FIRST_PATTERN] = regex_at(L, (lua_Integer)place);
-  }
+  if (self->found == NULL) return luaL_error(L, "not enough memory");
+  read_list(L, PATTERNS, &self->patterns);
+  read_list(L, IGNORED, &self->ignored);
+  self->follows = regex_at(L, 1, FOLLOWS);
+  self->kept = regex_at(L, 1, KEPT);
   while (count <= MAX_WORDS && self->word_count < count) {
     size_t length, offset;
     int error;

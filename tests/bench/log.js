@@ -9,6 +9,7 @@ import { Sandbox, which } from "../support/sandbox.js";
 import { elapsedMs, measure, medianOf, printTable, usage } from "./support.js";
 
 const LAST = "ERROR the last line: fatal NullPointerException, status=500, timed out";
+const IGNORED = { errorEvery: 1, flags: ["--ignore", "upstream refused"] };
 const IDLE_SECONDS = 16;
 
 /** One megabyte of a web service's log, in which every `errorEvery`th line is an error. */
@@ -33,7 +34,11 @@ function megabyte(errorEvery, colour) {
   return text;
 }
 
-async function burst(name, pattern, { megabytes = 200, errorEvery = 5000, colour } = {}) {
+async function burst(
+  name,
+  pattern,
+  { megabytes = 200, errorEvery = 5000, colour, flags = [] } = {},
+) {
   const box = new Sandbox();
   const [file, block] = [
     path.join(box.projectDir, "burst"),
@@ -43,7 +48,7 @@ async function burst(name, pattern, { megabytes = 200, errorEvery = 5000, colour
   append(box, file, `${LAST}\n`);
   const runs = megabytes > 200 ? 1 : 3;
   const ours = await medianOf(runs, async () => {
-    const watch = await watchLogs(box, ["app.log", "--match", pattern]);
+    const watch = await watchLogs(box, ["app.log", "--match", pattern, ...flags]);
     fs.linkSync(file, path.join(box.projectDir, "app.log"));
     await watch.until(() => watch.stdout.includes("the last line"));
     const used = usage(watch.pid);
@@ -105,6 +110,7 @@ const rows = [
   (await burst("200 MB, in colour", "error|fatal", { colour: true })).cpu,
   (await burst("200 MB, 1% errors", "error", { errorEvery: 100 })).cpu,
   storm.cpu,
+  (await burst("200 MB, every line ignored", "error", IGNORED)).cpu,
   large.cpu,
   usual.memory,
   storm.memory,

@@ -37,6 +37,13 @@ test("event lines pass through masked, and a structured log is no event", async 
   ]);
 });
 
+test("--ignore drops lines of the log, and never an event line", async (t) => {
+  const lines = ['{"event":"error_noise"}', '{"event":"error noise","level":1}', "error noise"];
+  const script = lines.map((line) => `echo '${line}'`).join(";");
+  const run = await exec(t, ["--match", "error", "--ignore", "noise"], script);
+  assert.deepEqual(run.events, [{ event: "error_noise", data: {} }, exited(0)]);
+});
+
 test("a line of over 64 KiB is no event line", async (t) => {
   const box = sandbox(t);
   const line = (name, size) => `${`{"event":"${name}"`.padEnd(size - 1)}}\n`;

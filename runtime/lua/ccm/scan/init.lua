@@ -19,23 +19,40 @@ local scan = {
 local Scanner = {}
 Scanner.__index = Scanner
 
----Lets a storm of repeats be counted in C.
+---Lets C deal with a storm of lines that are of no interest.
 ---@class ccm.Repeats
 ---@field follows ccm.Regex finds a line that may go on with the one before, which is then not alone
 ---@field tally table<integer, integer> a match that is alone and has a shape in here is only counted
+---@field ignore? ccm.Regex[] a line of up to 64 KiB that one of these finds is no match
+---@field kept? ccm.Regex unless this finds it too
+
+---@param patterns ccm.Regex[]
+---@return native.Regex[]
+local function compiled(patterns)
+  local list = {}
+  for i, regex in ipairs(patterns) do
+    list[i] = regex.compiled
+  end
+  return list
+end
 
 ---@param patterns ccm.Regex[]
 ---@param repeats? ccm.Repeats
 ---@return ccm.Scanner
 function scan.new(patterns, repeats)
-  local parts =
-    { text.repair, repeats and repeats.tally or {}, repeats and repeats.follows.compiled or false }
-  local words = {} ---@type string[]?
+  local words, storm = {}, repeats or {} ---@type string[]?, table
   for _, regex in ipairs(patterns) do
     local own = required_words(regex)
-    parts[#parts + 1] = regex.compiled
     words = words and own and table.move(own, 1, #own, #words + 1, words)
   end
+  local parts = {
+    text.repair,
+    storm.tally or {},
+    compiled(patterns),
+    compiled(storm.ignore or {}),
+    storm.follows and storm.follows.compiled,
+    storm.kept and storm.kept.compiled,
+  }
   return setmetatable({ native = native.scanner(parts, words or {}), patterns = patterns }, Scanner)
 end
 
