@@ -102,7 +102,7 @@ end
 ---@return Check[]?
 function Reader:checks(sha)
   local commit = self.repo .. "/commits/" .. sha
-  return self:try(FORBIDDEN, "list", commit .. "/check-runs", checks.from_check_run, "check_runs"),
+  return self:try(FORBIDDEN, "list", commit .. "/check-runs", shapes.check_run, "check_runs"),
     self:try(FORBIDDEN, "list", commit .. "/status", checks.from_status, "statuses")
 end
 

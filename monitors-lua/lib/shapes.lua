@@ -1,6 +1,7 @@
 -- What the PR monitors keep of GitHub's replies. A reply without a field that a decision rests on
 -- raises here, and so counts as unreadable.
 
+local checks = require "lib.checks"
 local comments = require "lib.comments"
 local time = require "ccm.time"
 
@@ -48,6 +49,29 @@ function shapes.pull(raw)
     created = created,
     updated = time.iso(raw.updated_at) or created,
   }
+end
+
+---What all check runs of one app have in common, by its id.
+---@type table<integer, metatable>
+local apps = setmetatable({}, { __mode = "v" })
+
+---Check runs are most of what a watch holds. With eight fields at most, one takes half the memory.
+---@param raw table
+---@return Check
+function shapes.check_run(raw)
+  local check = checks.from_check_run(raw)
+  local app = check.app_id and apps[check.app_id]
+    or { __index = { kind = check.kind, app = check.app, app_id = check.app_id } }
+  apps[check.app_id or 0] = app
+  return setmetatable({
+    id = check.id,
+    name = check.name,
+    state = check.state,
+    url = checks.outcome(check) ~= "pass" and check.url or nil,
+    started = check.started,
+    changed = check.changed,
+    suite = check.suite,
+  }, app)
 end
 
 ---@param list? table[]

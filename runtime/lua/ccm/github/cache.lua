@@ -4,7 +4,7 @@
 local ccm = require "ccm"
 
 ---@class CachedReply
----@field url? string where it was found, after redirects
+---@field moved? string where it was found, if that was after a redirect
 ---@field checked? integer when GitHub last vouched for it, on its clock
 ---@field etag? string
 ---@field value any

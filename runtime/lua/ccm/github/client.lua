@@ -16,6 +16,7 @@ Client.__index = Client
 ---@alias Keep fun(raw: table): any
 
 local PAGE_SIZE, MAX_PAGES, LIST_ATTEMPTS = 100, 100, 3
+local EMPTY_PAGE = { items = {} } -- Most lists of most PRs.
 
 ---@param host? string
 ---@return GitHubClient
@@ -45,7 +46,8 @@ local function as_page(raw, keep, field)
   for i, item in ipairs(list) do
     items[i] = as_object(item, keep)
   end
-  return { items = items, total = raw.total_count }
+  local is_empty = not items[1] and (raw.total_count or 0) == 0
+  return is_empty and EMPTY_PAGE or { items = items, total = raw.total_count }
 end
 
 ---A reply that is not what the API promises, such as a captive portal's page, may mend by itself.
@@ -77,16 +79,30 @@ end
 local function revalidate(flight, account, url, form, keep, field)
   local cached = account.cache:get(flight.key)
   local request =
-    { url = cached and cached.url or url, etag = cached and cached.etag, flight = flight }
+    { url = cached and cached.moved or url, etag = cached and cached.etag, flight = flight }
   local reply, now = account:send(request)
   if not (cached and reply.status == 304) then
-    -- `keep` is held so that no other function gets its address, which is in the key.
-    cached =
-      { etag = reply.headers.etag, value = decode(url, reply, form, keep, field), keep = keep }
+    cached = { etag = reply.headers.etag, value = decode(url, reply, form, keep, field) }
     account.cache:put(flight.key, cached)
   end
-  cached.url, cached.checked = request.url, now
+  cached.checked = now
+  if request.url ~= url then
+    cached.moved = request.url
+  end
   return cached
+end
+
+local numbers, last_number = setmetatable({}, { __mode = "k" }), 0
+
+---A short name for a function, which no other ever gets.
+---@param action? function
+---@return integer
+local function number_of(action)
+  if action and not numbers[action] then
+    last_number = last_number + 1
+    numbers[action] = last_number
+  end
+  return numbers[action] or 0
 end
 
 ---@private
@@ -104,7 +120,7 @@ end
 ---@return any
 function Client:read(path, form, keep, field)
   local account, url = self.account, self:url(path)
-  local key = ("%p %p %s %s"):format(form, keep, field, path)
+  local key = ("%d %d %s %s"):format(number_of(form), number_of(keep), field, path)
   local flight =
     account.flights:share(key, self.landed, revalidate, account, url, form, keep, field)
   self.landed = flight.landed

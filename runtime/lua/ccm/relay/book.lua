@@ -293,6 +293,7 @@ end
 ---@return ccm.Book
 function book.open()
   local store = book.open_store()
+  store:run("PRAGMA cache_size = -256") -- KiB; the records are in memory already
   local self = setmetatable({ store = store, sessions = {}, watches = {}, changed = {} }, Book)
   self.bell, self.tried = tasks.bell(), require("native.task").condition()
   self.last_notice = store:run("SELECT max(id) AS id FROM notices")[1].id or 0
