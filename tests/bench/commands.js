@@ -6,7 +6,7 @@ import { standInClaude } from "../support/claude.js";
 import { startRelay } from "../support/relay.js";
 import { CCM, ROOT, Sandbox, which } from "../support/sandbox.js";
 import { script } from "../support/script.js";
-import { printTable } from "./support.js";
+import { elapsedMs, medianOf, printTable } from "./support.js";
 
 const box = new Sandbox();
 standInClaude(box);
@@ -17,6 +17,18 @@ async function millisecondsOf(command, ...options) {
   const run = await box.spawn(which("hyperfine"), args).exit();
   if (run.code !== 0) throw new Error(String(run));
   return JSON.parse(fs.readFileSync(report, "utf8")).results[0].median * 1000;
+}
+
+/** From SIGTERM to the exit of a script that has a child which ignores that signal. */
+async function shutdown(name, rest) {
+  const child = `ccm.process.spawn({ "sh", "-c", "trap '' TERM; echo; sleep 99" })`;
+  const file = script(box, `local c = ${child} c.stdout:read() ccm.emit("up") ${rest}`);
+  const figure = await medianOf(3, async () => {
+    const run = box.start([file]);
+    await run.event("up");
+    return elapsedMs(() => run.kill());
+  });
+  return { name, unit: "ms", figure, atMost: 1000 };
 }
 
 try {
@@ -50,6 +62,10 @@ try {
     rows.push({ name, unit: "ms", figure, peer, atMost: 4 * peer });
   }
   printTable("Commands, start to exit", rows, "/bin/true");
+  printTable("SIGTERM to exit", [
+    await shutdown("A script that waits", `ccm.sleep("1h")`),
+    await shutdown("A script that computes", "while true do end"),
+  ]);
 } finally {
   await box.close();
 }

@@ -242,8 +242,15 @@ test("a wrong path or method is refused by name", async (t) => {
   assert.ok([400, 403].includes(await status("POST", "/hook/%zz")));
 });
 
-test("a body of 25 MiB is taken, and a longer one is refused before it is sent", async (t) => {
+test("a hub that runs out of memory does not blame the sender, and goes on", async (t) => {
   const hub = await startHub(t);
+  const { status } = await hub.post("ping", `{"list":[${"0,".repeat(12e6)}0]}`);
+  assert.ok([503, 202].includes(status), `${status}`); // SQLite 3.45 and later need less.
+  assert.equal((await hub.post("ping")).status, 202);
+});
+
+test("a body of 25 MiB is taken, and a longer one is refused before it is sent", async (t) => {
+  const hub = await startHub(t, { box: sandbox(t, { capMiB: 256 }) });
   const body = `{"zen":"${"z".repeat(25 * 2 ** 20 - 10)}"}`;
   assert.equal((await hub.post("ping", body)).status, 202);
   const whole = await connect(t, hub);

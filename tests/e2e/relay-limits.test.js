@@ -72,3 +72,19 @@ test("a script waits its whole interval, and not for a moment that it shares wit
   await add("steady");
   assert.match(await session.message("waited"), /"enough":true/);
 });
+
+test("another user gets no answer, even through a socket that is open to all", async (t) => {
+  if (process.getuid() !== 0) return t.skip("only root can be another user");
+  const { box, start } = await relayScene(t, { serve: false });
+  const socket = path.join(box.root, "open.sock");
+  await start("--socket", socket);
+  fs.chmodSync(box.root, 0o755);
+  fs.chmodSync(socket, 0o666);
+  const caller = `process.setuid(Number(process.argv[1]));
+    const link = require("node:net").connect(${JSON.stringify(socket)}, () => console.log("in"));
+    link.on("error", () => {}).on("data", () => console.log("answered"));
+    link.write('{"op":"status"}\\n');`;
+  const heardBy = async (uid) => (await box.spawn("node", ["-e", caller, uid]).exit()).lines;
+  assert.deepEqual(await heardBy("0"), ["in", "answered"]);
+  assert.deepEqual(await heardBy("65534"), ["in"]);
+});

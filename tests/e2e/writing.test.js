@@ -134,7 +134,7 @@ test("a script saved with CRLF and a BOM runs, and print goes to stderr", async 
 });
 
 test("a script that computes or grows without end is stopped, with its limit", async (t) => {
-  const box = sandbox(t);
+  const box = sandbox(t, { capMiB: 300 });
   for (const [body, flags, cause] of [
     [
       "while true do pcall(function() while true do end end) end",

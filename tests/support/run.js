@@ -18,7 +18,7 @@ function filesIn(name) {
 }
 
 async function runLua(file) {
-  const box = new Sandbox();
+  const box = new Sandbox({ capMiB: 256 });
   const run = box.start(["test", file], { cwd: ROOT, timeout: FILE_LIMIT_MS });
   await new Promise((resolve) => run.child.on("close", resolve));
   const report = await box.close().catch((error) => error.message);

@@ -14,6 +14,8 @@ const SYSTEM_PROGRAMS = ["sh", "env", "cat", "sleep", "git"];
 const SANITIZER_OPTIONS = ["ASAN_OPTIONS", "UBSAN_OPTIONS", "LSAN_OPTIONS"];
 const SANITIZER_REPORT = /ERROR: \w+Sanitizer|:\d+:\d+: runtime error: /;
 const PATIENCE_MS = 30_000;
+const [CAP_MIB, CAP_SECONDS] = [128, 30];
+const IS_SANITIZED = !CCM.includes("/release/"); // Its shadow memory would break any cap.
 
 /**
  * Waits until `condition` gives something truthy, and returns that. `what` is a string or a
@@ -122,8 +124,12 @@ export class Sandbox {
   #processes = [];
   #adopted = [];
 
-  /** `programs` names more system programs to put on PATH; `env` adds variables. */
-  constructor({ programs = [], env = {} } = {}) {
+  /**
+   * `programs` names more system programs to put on PATH; `env` adds variables. With `capMiB`, each
+   * ccm gets only that much memory, and a cap on its CPU time.
+   */
+  constructor({ programs = [], env = {}, capMiB } = {}) {
+    this.capMiB = capMiB;
     // Not os.tmpdir(): Unix sockets live in here, and their paths end at about 100 bytes.
     this.root = fs.realpathSync(fs.mkdtempSync("/tmp/ccm-"));
     for (const name of ["home", "project", "bin", "config", "state", "cache", "run", "tmp"]) {
@@ -189,7 +195,9 @@ export class Sandbox {
 
   /** Starts ccm. */
   start(args, options) {
-    return this.spawn(CCM, args, options);
+    if (!this.capMiB || IS_SANITIZED) return this.spawn(CCM, args, options);
+    const caps = [`--data=${this.capMiB * 2 ** 20}`, `--cpu=${CAP_SECONDS}`];
+    return this.spawn(which("prlimit"), [...caps, CCM, ...args], options);
   }
 
   /** Runs ccm to its end. */
@@ -227,9 +235,9 @@ export class Sandbox {
   }
 }
 
-/** A sandbox that is closed when the test `t` ends. */
+/** A sandbox that is closed when the test `t` ends. No input may take ccm past its caps. */
 export function sandbox(t, options) {
-  const box = new Sandbox(options);
+  const box = new Sandbox({ capMiB: CAP_MIB, ...options });
   t.after(() => box.close());
   return box;
 }

@@ -73,9 +73,12 @@ function payload.decode(body, paths)
   end
   sqlite = sqlite or assert(require("native.store").open(":memory:"))
   local picker = pickers[paths] or picker_for(paths)
-  local rows = sqlite:run(picker.sql, text)
+  local rows, problem = sqlite:run(picker.sql, text)
   local ok, values = pcall(json.decode, rows and rows[1].picked)
-  if not ok then
+  problem = not ok and (problem or tostring(values)) or nil
+  if problem and (problem:find("^out of memory") or problem:find("^not enough memory")) then
+    error(problem, 0) -- which is not the sender's fault
+  elseif problem then
     return nil, "the body is not valid JSON, or is nested too deeply"
   end
   local object = {}
