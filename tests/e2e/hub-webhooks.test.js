@@ -310,7 +310,7 @@ test("a sender that expects 100-continue is told to go on", async (t) => {
 });
 
 test("requests sent without waiting for replies do not hang the hub", async (t) => {
-  const hub = await startHub(t);
+  const hub = await startHub(t, { args: ["--timeout", "2s"] });
   const [post, get] = [`${head("{}", "Content-Length: 2")}{}`, "GET /health HTTP/1.1\r\n\r\n"];
   const empty = "POST /auth/acme HTTP/1.1\r\nContent-Length: 0\r\n\r\n";
   for (const requests of [post.repeat(3), get.repeat(3), post + get, get + post, empty + get]) {

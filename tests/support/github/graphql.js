@@ -96,6 +96,12 @@ const queries = {
     ]);
     return { viewer: { login: github.viewer }, ...Object.fromEntries(repos) };
   },
+  // Newer versions of gh ask what the schema has.
+  PullRequest_fields: () => ({
+    PullRequest: { fields: [] },
+    StatusCheckRollupContextConnection: { fields: [] },
+  }),
+  PullRequest_fields2: () => ({ WorkflowRun: { fields: [] } }),
   UserCurrent: (github) => ({ viewer: { login: github.viewer } }),
 };
 
