@@ -6,7 +6,6 @@
 #include "data/regex.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "ccm/handle.h"
@@ -43,21 +42,11 @@ int ccm_program_run(ccm_program *program, const char *text, size_t length, size_
   return pcre2_match(program->code, (PCRE2_SPTR)text, length, from, 0, found, limits);
 }
 
-static pcre2_code *timed_code(ccm_regex *self) {
-  if (self->timed.code == NULL) {
-    self->timed.code =
-        pcre2_compile((PCRE2_SPTR)self->pattern, self->length, self->options | PCRE2_AUTO_CALLOUT,
-                      &(int){0}, &(size_t){0}, NULL);
-  }
-  return self->timed.code;
-}
-
 int ccm_regex_search(ccm_regex *self, const char *text, size_t length, size_t from) {
   if (length <= SHORT_TEXT) {
     int status = ccm_program_run(&self->plain, text, length, from, self->found, with_few_steps);
     if (status >= PCRE2_ERROR_NOMATCH) return status;
   }
-  if (timed_code(self) == NULL) return PCRE2_ERROR_NOMEMORY;
   search.seconds = self->seconds;
   search.deadline = 0;
   search.worst_case = 0;
@@ -110,7 +99,7 @@ static int note_item(pcre2_callout_enumerate_block *item, void *L) {
 static int regex_items(lua_State *L) {
   ccm_regex *self = ccm_regex_check(L, 1);
   lua_newtable(L);
-  pcre2_callout_enumerate(timed_code(self), note_item, L);
+  pcre2_callout_enumerate(self->timed.code, note_item, L);
   return 1;
 }
 
@@ -119,7 +108,6 @@ static void release(void *object) {
   pcre2_match_data_free(self->found);
   pcre2_code_free(self->plain.code);
   pcre2_code_free(self->timed.code);
-  free(self->pattern);
   free(self);
 }
 
@@ -139,12 +127,13 @@ static int regex_compile(lua_State *L) {
                      (lua_toboolean(L, 2) ? PCRE2_CASELESS : 0);
   double seconds = luaL_checknumber(L, 3);
   ccm_regex *self = ccm_handle_new(L, &regex_type);
-  *self = (ccm_regex){
-      .pattern = malloc(length + 1), .length = length, .options = options, .seconds = seconds};
-  if (self->pattern == NULL) return luaL_error(L, "not enough memory");
-  memcpy(self->pattern, pattern, length);
+  self->seconds = seconds;
   int error;
-  self->plain.code = pcre2_compile((PCRE2_SPTR)pattern, length, options, &error, &offset, NULL);
+  self->timed.code = pcre2_compile((PCRE2_SPTR)pattern, length, options | PCRE2_AUTO_CALLOUT,
+                                   &error, &offset, NULL);
+  if (self->timed.code != NULL) {
+    self->plain.code = pcre2_compile((PCRE2_SPTR)pattern, length, options, &error, &offset, NULL);
+  }
   if (self->plain.code == NULL) {
     push_problem(L, error);
     lua_pushinteger(L, (lua_Integer)offset);

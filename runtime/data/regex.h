@@ -13,11 +13,8 @@ typedef struct {
 } ccm_program;
 
 typedef struct {
-  ccm_program plain, timed; /* the second, with callouts, is compiled when it is first needed */
+  ccm_program plain, timed; /* the second has callouts */
   pcre2_match_data *found;
-  char *pattern;
-  size_t length;
-  uint32_t options;
   double seconds; /* of CPU time, for one search */
 } ccm_regex;
 

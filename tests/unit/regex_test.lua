@@ -45,3 +45,13 @@ test("a search that would run away is given up, and the pattern stays usable", f
     t.equal(slow:find("!"), nil)
   end
 end)
+
+test("a pattern that is too large to be timed is refused, and not given up on later", function(t)
+  t.raises(function()
+    regex.compile("(?:abcdefghij){1000}")
+  end, "too large")
+end)
+
+test("a short text that takes many steps is still searched to its end", function(t)
+  t.equal({ regex.compile([[(?:a|b)*c|b$]]):find(("ab"):rep(120)) }, { 240, 240 })
+end)
