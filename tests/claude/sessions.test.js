@@ -42,10 +42,13 @@ test("a session can be followed through its whole life", async (t) => {
     ]);
   });
 
-  await t.test("/clear changes the id in its file, and nothing else", async () => {
+  await t.test("/clear changes the id in its file, and notes when", async () => {
     await session.bash("mkdir inner && cd inner");
+    const before = Date.now() / 1000;
     await session.clear();
-    assert.deepEqual(await until(liveEntry), { ...first, id: session.id });
+    const { since, ...rest } = await until(liveEntry);
+    assert.deepEqual(rest, { ...first, id: session.id });
+    assert.ok(since >= before, `${since}`);
     await session.bash("cd inner || true");
   });
 
