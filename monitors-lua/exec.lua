@@ -42,13 +42,13 @@ local function event_on(line)
 end
 
 ---@param args table
+---@param folder string
 ---@return integer code
-local function supervise(args)
+local function supervise(args, folder)
   local patterns = log_filter.compile(args, "usage", "--")
   local filter =
     log_filter.new({ command = select(2, ccm.fs.split(args.command[1])) }, patterns.ignore)
-  local options = { cwd = ccm.permit.command(args.command), stderr = "pipe" }
-  local child <close> = ccm.process.spawn(args.command, options)
+  local child <close> = ccm.process.spawn(args.command, { cwd = folder, stderr = "pipe" })
   local changed, busy, allowance = ccm.bell(), 0, math.huge
 
   local function emit()
@@ -126,7 +126,7 @@ return ccm.monitor {
   end,
 
   run = function(args)
-    local _, may_repeat = ccm.permit.command(args.command)
+    local folder, may_repeat = ccm.permit.command(args.command)
     if not may_repeat then -- a deploy must not start again because the relay did
       if ccm.state.started then
         ccm.emit("process_lost", { reason = "the watch was interrupted while the command ran" })
@@ -135,6 +135,6 @@ return ccm.monitor {
       ccm.state.started = true
       ccm.commit()
     end
-    return supervise(args) == 0 and ccm.done or ccm.unmet
+    return supervise(args, folder) == 0 and ccm.done or ccm.unmet
   end,
 }

@@ -40,4 +40,7 @@ void ccm_handle_close_all(ccm_link *owner);
 /* Returns nil, the message and the name (such as "ENOENT") of a libuv error code to Lua. */
 int ccm_push_failure(lua_State *L, int error);
 
+/* The same for `errno`. */
+int ccm_push_errno(lua_State *L);
+
 #endif

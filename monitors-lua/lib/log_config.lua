@@ -136,8 +136,7 @@ return function(args)
     ccm.errors.raise("usage", "one watch takes at most %d files", MAX_FILES)
   end
   for _, log in ipairs(logs) do
-    log.path = log.file:find("^~/") and ccm.paths.home() .. log.file:sub(2)
-      or ccm.fs.absolute(log.file)
+    log.path = log.file:find("^~/") and ccm.paths.expand(log.file) or ccm.fs.absolute(log.file)
     if not ccm.tail.head(log.path, 0, credentials.permit) and log.file:find("*", 1, true) then
       refuse(log.file, "there is no such file, and log-watch expands no `*`; name each file")
     end

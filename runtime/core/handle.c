@@ -1,6 +1,7 @@
 /* Userdata that own a C object and release it exactly once. */
 #include "ccm/handle.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -78,4 +79,8 @@ int ccm_push_failure(lua_State *L, int error) {
   lua_pushstring(L, uv_strerror_r(error, text, sizeof text));
   lua_pushstring(L, uv_err_name_r(error, text, sizeof text));
   return 3;
+}
+
+int ccm_push_errno(lua_State *L) {
+  return ccm_push_failure(L, uv_translate_sys_error(errno));
 }

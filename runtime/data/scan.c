@@ -2,7 +2,6 @@
  *
  * Whole buffers are searched for plain words, one of which every match must hold. Only a line with
  * such a word meets the patterns. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -133,7 +132,7 @@ static int scanner_fill(lua_State *L) {
   int fd = (int)luaL_checkinteger(L, 2);
   off_t offset = (off_t)luaL_checkinteger(L, 3);
   ssize_t size = pread(fd, make_room(L, self, READ_SIZE), READ_SIZE, offset);
-  if (size < 0) return ccm_push_failure(L, uv_translate_sys_error(errno));
+  if (size < 0) return ccm_push_errno(L);
   if (size == 0) resize(L, self, self->length); /* a quiet file costs little */
   if (size > 0) absorb(self, (size_t)size);
   lua_pushinteger(L, size);

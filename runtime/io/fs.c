@@ -17,10 +17,6 @@ static const char *check_path(lua_State *L, int index) {
   return path;
 }
 
-static int push_errno(lua_State *L) {
-  return ccm_push_failure(L, uv_translate_sys_error(errno));
-}
-
 static void set_integer(lua_State *L, const char *field, uint64_t value) {
   lua_pushinteger(L, (lua_Integer)value);
   lua_setfield(L, -2, field);
@@ -55,7 +51,7 @@ static int fs_stat(lua_State *L) {
 
 static int fs_realpath(lua_State *L) {
   char real[PATH_MAX];
-  if (realpath(check_path(L, 1), real) == NULL) return push_errno(L);
+  if (realpath(check_path(L, 1), real) == NULL) return ccm_push_errno(L);
   lua_pushstring(L, real);
   return 1;
 }
@@ -74,7 +70,7 @@ static int fs_list(lua_State *L) {
 }
 
 static int fs_mkdir(lua_State *L) {
-  if (mkdir(check_path(L, 1), (mode_t)luaL_checkinteger(L, 2)) != 0) return push_errno(L);
+  if (mkdir(check_path(L, 1), (mode_t)luaL_checkinteger(L, 2)) != 0) return ccm_push_errno(L);
   lua_pushboolean(L, true);
   return 1;
 }
@@ -83,7 +79,7 @@ static int fs_mkdir(lua_State *L) {
 static int fs_create(lua_State *L) {
   int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
   int fd = open(check_path(L, 1), flags, (mode_t)luaL_checkinteger(L, 2));
-  if (fd < 0) return push_errno(L);
+  if (fd < 0) return ccm_push_errno(L);
   close(fd);
   lua_pushboolean(L, true);
   return 1;

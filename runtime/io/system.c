@@ -1,5 +1,4 @@
 /* Facts about this process and its machine. */
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -80,7 +79,7 @@ static int system_raise_file_limit(lua_State *L) {
 
 static int system_redirect_stderr(lua_State *L) {
   int fd = open(luaL_checkstring(L, 1), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-  if (fd < 0) return ccm_push_failure(L, uv_translate_sys_error(errno));
+  if (fd < 0) return ccm_push_errno(L);
   dup2(fd, STDERR_FILENO);
   close(fd);
   lua_pushboolean(L, true);

@@ -35,10 +35,6 @@ static int open_without_links(const char *path) {
 #endif
 }
 
-static int push_errno(lua_State *L) {
-  return ccm_push_failure(L, uv_translate_sys_error(errno));
-}
-
 static void release_file(void *object) {
   if (*(int *)object > 0) close(*(int *)object);
   free(object);
@@ -53,7 +49,7 @@ static int file_read(lua_State *L) {
   size_t wanted = (size_t)luaL_checkinteger(L, 3);
   luaL_Buffer bytes;
   ssize_t size = pread(fd, luaL_buffinitsize(L, &bytes, wanted), wanted, offset);
-  if (size < 0) return push_errno(L);
+  if (size < 0) return ccm_push_errno(L);
   luaL_pushresultsize(&bytes, (size_t)size);
   return 1;
 }
@@ -61,7 +57,7 @@ static int file_read(lua_State *L) {
 /* status() -> size, links, inode */
 static int file_status(lua_State *L) {
   struct stat info;
-  if (fstat(*(int *)ccm_handle_check(L, 1, &file_type), &info) != 0) return push_errno(L);
+  if (fstat(*(int *)ccm_handle_check(L, 1, &file_type), &info) != 0) return ccm_push_errno(L);
   lua_pushinteger(L, info.st_size);
   lua_pushinteger(L, (lua_Integer)info.st_nlink);
   lua_pushinteger(L, (lua_Integer)info.st_ino);
@@ -85,7 +81,7 @@ static int tail_open(lua_State *L) {
   int *fd = ccm_handle_new(L, &file_type);
   struct stat info;
   *fd = open_without_links(path);
-  if (*fd < 0 || fstat(*fd, &info) != 0) return push_errno(L);
+  if (*fd < 0 || fstat(*fd, &info) != 0) return ccm_push_errno(L);
   if (S_ISREG(info.st_mode)) return 1;
   ccm_handle_close(L, -1);
   return ccm_push_failure(L, UV_EFTYPE);

@@ -5,6 +5,7 @@ local duration = require "ccm.duration"
 local errors = require "ccm.errors"
 local fs = require "native.fs"
 local json = require "ccm.json"
+local mask = require "ccm.mask"
 local variable = require "ccm.variable"
 
 local MAX_BODY = 16 << 20
@@ -42,12 +43,6 @@ Reply.__index = Reply
 function http.origin(url)
   local scheme, host, port = require("native.http").origin(url)
   return scheme and ("%s://%s:%s"):format(scheme, host, port):lower()
-end
-
----@param url string
----@return string url without a password or a query, either of which may be secret
-local function shown(url)
-  return (url:gsub("[?#].*", ""):gsub("//[^/]*@", "//"))
 end
 
 ---@param request ccm.Request
@@ -113,7 +108,7 @@ function http.backend(request)
         KINDS[failure or "too_large"],
         "%s %s: %s",
         request.method,
-        shown(request.url),
+        mask.url(request.url),
         problem
       )
     elseif not piece then
@@ -142,7 +137,12 @@ end
 ---@param reply ccm.Reply
 local function redirect(hop, reply)
   if hop.url:lower():find("^https:") and not reply.location:lower():find("^https:") then
-    errors.raise("failed", "%s redirects to %s, without TLS", shown(hop.url), shown(reply.location))
+    errors.raise(
+      "failed",
+      "%s redirects to %s, without TLS",
+      mask.url(hop.url),
+      mask.url(reply.location)
+    )
   elseif http.origin(reply.location) ~= http.origin(hop.url) then
     hop.headers = nil
   end
@@ -158,7 +158,11 @@ end
 ---@return ccm.Reply
 local function send(hop)
   if type(hop.url) ~= "string" or not hop.url:find("^[Hh][Tt][Tt][Pp][Ss]?://[^%c ]+$") then
-    errors.raise("failed", "%s is not an http or https URL", json.encode(shown(tostring(hop.url))))
+    errors.raise(
+      "failed",
+      "%s is not an http or https URL",
+      json.encode(mask.url(tostring(hop.url)))
+    )
   elseif not hop.method:find("^%u+$") then
     error(("%s is not an HTTP method"):format(json.encode(hop.method)), 0)
   elseif hop.json ~= nil then
@@ -176,7 +180,7 @@ local function send(hop)
     end
     redirect(hop, reply)
   end
-  error(errors.new("transient", "%s: over %d redirects", shown(hop.url), MAX_REDIRECTS))
+  error(errors.new("transient", "%s: over %d redirects", mask.url(hop.url), MAX_REDIRECTS))
 end
 
 ---@param request ccm.Request

@@ -210,4 +210,11 @@ function mask.member(key, value)
   return type(key) == "string" and names_a_secret(key) and HIDDEN or mask.secrets(value)
 end
 
+---A URL without its login and its query, either of which may be secret.
+---@param url string
+---@return string
+function mask.url(url)
+  return (url:gsub("[?#].*", ""):gsub("//[^/]*@", "//"))
+end
+
 return mask

@@ -11,6 +11,13 @@ function paths.home()
   return home or errors.raise("failed", "no home folder (%s); set HOME", problem) --[[@as string]]
 end
 
+---`path` with the home folder in place of a leading `~`.
+---@param path string
+---@return string
+function paths.expand(path)
+  return path:find("^~") and paths.home() .. path:sub(2) or path
+end
+
 ---A folder of the XDG specification, which says to ignore a relative one.
 ---@param variable string
 ---@param default string under the home folder

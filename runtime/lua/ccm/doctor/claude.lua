@@ -75,8 +75,7 @@ end
 ---@return boolean
 local function covers(settings, key, path)
   for _, entry in ipairs(settings:list(key)) do
-    entry = entry:find("^~") and paths.home() .. entry:sub(2) or entry:gsub("^//", "/")
-    if fs.is_within(path, entry) then
+    if fs.is_within(path, paths.expand((entry:gsub("^//", "/")))) then
       return true
     end
   end

@@ -48,7 +48,7 @@ function Address.parse(url)
   local port = ({ ws = 80, wss = 443 })[scheme and scheme:lower()]
   port = port and (digits == "" and port or math.tointeger(tonumber(digits or "")))
   if not port or port > 65535 or #url > 2000 or url:find("[^!-~]") or prefix:find("^[^/]") then
-    local shown = url:gsub("[?#].*", ""):gsub("//[^/]*@", "//"):sub(1, 200)
+    local shown = mask.url(url):sub(1, 200)
     errors.raise("usage", '"%s" is not a hub\'s URL, like wss://HOST/ws/OWNER--REPO', shown)
   end
   host = host:lower()

@@ -4,10 +4,7 @@
 ---@field [integer] string its words without quotes or redirections, from the program on
 ---@field others string[] assignments, and the targets of redirections
 
-local PREFIXES = {}
-for word in ("exec env nohup command time if then elif else while until do { !"):gmatch("%S+") do
-  PREFIXES[word] = true
-end
+local shell = require "ccm.shell"
 
 ---@param line string
 ---@param at integer of a double quote
@@ -63,7 +60,7 @@ return function(line)
       if not word then
         return nil
       end
-      local leads = not command[1] and (PREFIXES[word] or word:find("^[%a_][%w_]*="))
+      local leads = not command[1] and shell.leads(word)
       table.insert((redirected or leads) and command.others or command, word)
       at, redirected = after, false
     end

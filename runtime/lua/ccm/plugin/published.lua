@@ -33,7 +33,7 @@ local PUSHES_NO_BRANCH = set_of "-n -d --delete"
 ---@param path string
 ---@return string
 local function moved(folder, path)
-  path = path:find("^~") and paths.home() .. path:sub(2) or path
+  path = paths.expand(path)
   path = path:find("^/") and path or folder .. "/" .. path
   return fs.stat(path) and path or folder
 end

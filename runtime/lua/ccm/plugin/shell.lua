@@ -1,10 +1,7 @@
 -- Finds the simple commands in a line of shell, well enough to tell `git push` from a commit message
 -- that mentions it. Nothing is expanded or run.
 
-local PREFIXES = {}
-for word in ("! { do elif else if then until while command env exec nohup time"):gmatch("%S+") do
-  PREFIXES[word] = true
-end
+local shell = require "ccm.shell"
 
 ---The position after the here-documents that start at `at`.
 ---@param source string
@@ -97,7 +94,7 @@ return function(source)
       word, at = read_word(source, at)
       if words[1] then
         words[#words + 1] = word
-      elseif not (PREFIXES[word] or word:find("^[%a_][%w_]*=")) then
+      elseif not shell.leads(word) then
         words[1], commands[#commands + 1] = word, words
       end
     end

@@ -35,7 +35,7 @@ local function folder(value, name)
     '"%s" needs paths that start with / or ~/',
     name
   )
-  return fs.real(value:find("^~") and paths.home() .. value:sub(2) or value)
+  return fs.real(paths.expand(value))
 end
 
 ---Reads the file anew, so that a change needs no restart.
